@@ -32,5 +32,5 @@ bench: $(READY)
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --only-binary pythia8mc --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/pip install --quiet --only-binary pythia8mc,fastjet --constraint constraints.txt --editable ".[dev]"
 	touch $@

@@ -1,22 +1,21 @@
-// The sum of a frame's beats, one clock after its last.
+// For each column, the sum of a frame's beats, or the LARGEST of them as unsigned numbers; one
+// clock after the last. Sums wrap, so they serve signed columns too.
 `default_nettype none
 
 module l1gnn_accumulate #(
     parameter int BEATS = 54,
-    parameter int ROW_W = 8,
-    parameter int SUM_W = 14,
-    parameter int SIGNED_ROWS = 0
+    parameter int COLUMNS = 1,
+    parameter int COLUMN_W = 14,
+    parameter int LARGEST = 0
 ) (
-    input  wire logic             clk,
-    input  wire logic             rst,
-    input  wire logic             s_rows_valid,
-    input  wire logic [ROW_W-1:0] s_rows_data,
-    output logic                  m_rows_valid,
-    output logic      [SUM_W-1:0] m_rows_data
+    input  wire logic                        clk,
+    input  wire logic                        rst,
+    input  wire logic                        s_rows_valid,
+    input  wire logic [COLUMNS*COLUMN_W-1:0] s_rows_data,
+    output logic                             m_rows_valid,
+    output logic      [COLUMNS*COLUMN_W-1:0] m_rows_data
 );
   logic first_reg, last;
-  wire logic sign = SIGNED_ROWS != 0 && s_rows_data[ROW_W-1];
-  wire logic [SUM_W-1:0] term = SUM_W'({{SUM_W{sign}}, s_rows_data});
 
   /* verilator lint_off PINCONNECTEMPTY */
   l1gnn_beat_counter #(.BEATS(BEATS)) counter (
@@ -24,8 +23,19 @@ module l1gnn_accumulate #(
   );
   /* verilator lint_on PINCONNECTEMPTY */
 
+  for (genvar column = 0; column < COLUMNS; column++) begin : columns
+    wire logic [COLUMN_W-1:0] term = s_rows_data[column*COLUMN_W+:COLUMN_W];
+    wire logic [COLUMN_W-1:0] held = m_rows_data[column*COLUMN_W+:COLUMN_W];
+    wire logic larger = 1'(({1'b0, held} - {1'b0, term}) >> COLUMN_W);
+
+    always_ff @(posedge clk) begin
+      if (s_rows_valid && (LARGEST == 0 || first_reg || larger)) begin
+        m_rows_data[column*COLUMN_W+:COLUMN_W] <= (LARGEST != 0 || first_reg ? '0 : held) + term;
+      end
+    end
+  end
+
   always_ff @(posedge clk) begin
-    if (s_rows_valid) m_rows_data <= (first_reg ? '0 : m_rows_data) + term;
     m_rows_valid <= !rst && s_rows_valid && last;
     first_reg <= rst || (s_rows_valid ? last : first_reg);
   end

@@ -1,4 +1,5 @@
-// The sum of a frame's beats.
+// For each column, the sum of a frame's beats, or the LARGEST of them as unsigned numbers.
+// Sums wrap, so they serve signed columns too.
 #ifndef L1GNN_ACCUMULATE_H
 #define L1GNN_ACCUMULATE_H
 
@@ -7,19 +8,30 @@
 namespace l1gnn {
 
 template <typename CONFIG>
-void accumulate(stream<CONFIG::ROW_W> rows[1], stream<CONFIG::SUM_W> sums[1]) {
+void accumulate(stream<CONFIG::COLUMNS * CONFIG::COLUMN_W> rows[1],
+                stream<CONFIG::COLUMNS * CONFIG::COLUMN_W> results[1]) {
 #pragma HLS pipeline II = 1 style = flp
+    constexpr int COLUMNS = CONFIG::COLUMNS, COLUMN_W = CONFIG::COLUMN_W;
     static ap_uint<address_bits(CONFIG::BEATS)> beat = 0;
-    static ap_uint<CONFIG::SUM_W> sum = 0;
+    static ap_uint<COLUMN_W> held[COLUMNS];
+#pragma HLS array_partition variable = held type = complete
 #pragma HLS reset variable = beat
 
     if (rows[0].empty())
         return;
-    const ap_uint<CONFIG::ROW_W> row = rows[0].read();
-    const long long term = CONFIG::SIGNED_ROWS ? ap_int<CONFIG::ROW_W>(row).to_int64() : row.to_int64();
-    sum = (beat == 0 ? 0 : sum.to_int64()) + term;
+    const words<COLUMNS * COLUMN_W> row(rows[0].read());
+    words<COLUMNS * COLUMN_W> result;
+    for (int column = 0; column < COLUMNS; column++) {
+#pragma HLS unroll
+        const ap_uint<COLUMN_W> term = row.from(column * COLUMN_W);
+        if (beat == 0 || (CONFIG::LARGEST && term > held[column]))
+            held[column] = term;
+        else if (!CONFIG::LARGEST)
+            held[column] += term;
+        result.put(column * COLUMN_W, COLUMN_W, held[column].to_int64());
+    }
     if (count_beat<CONFIG::BEATS>(beat))
-        sums[0].write(sum);
+        results[0].write(result.row());
 }
 
 } // namespace l1gnn

@@ -22,6 +22,20 @@ template <int ROWS, int BITS> void read_beat(stream<BITS> from[ROWS], ap_uint<BI
     }
 }
 
+// Moves rows towards place 0, and puts a beat's rows at the end.
+template <int ROWS, int LANES, int BITS>
+void shift_in(ap_uint<BITS> rows[ROWS], const ap_uint<BITS> beat[LANES]) {
+#pragma HLS inline
+    for (int row = 0; row < ROWS - LANES; row++) {
+#pragma HLS unroll
+        rows[row] = rows[row + LANES];
+    }
+    for (int lane = 0; lane < LANES; lane++) {
+#pragma HLS unroll
+        rows[ROWS - LANES + lane] = beat[lane];
+    }
+}
+
 // Steps a beat count; true if that beat was its frame's last.
 template <int BEATS, int BITS> bool count_beat(ap_uint<BITS> &beat) {
 #pragma HLS inline

@@ -44,6 +44,7 @@ class Expected(Settings):
     offset: float
     scale: float
     is_graph: bool
+    on_triplets: bool = False
 
 
 class Probe(Settings):

@@ -1,6 +1,6 @@
 """A QONNX file, and the Python reference: that file run by qonnx's own executor."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -14,7 +14,9 @@ from qonnx.core.onnx_exec import execute_onnx
 from qonnx.custom_op.registry import getCustomOp
 from qonnx.transformation.infer_shapes import InferShapes
 
-from l1gnn.data.frames import Frames, Framing
+from l1gnn.data.frames import Frames, Framing, TrackFraming
+from l1gnn.data.jets.events import PAPER_SELECTION
+from l1gnn.data.jets.frames import JetFraming
 from l1gnn.errors import L1gnnError
 from l1gnn.files import check_readable
 from l1gnn.ops.base import DOMAIN, QONNX_DOMAIN
@@ -23,7 +25,7 @@ from l1gnn.settings import Selection, Settings, stamped_json
 FORMAT_VERSION = 1
 OUTPUTS = ("score", "accept")
 _STAMP_KEY = "l1gnn"
-_BATCH_EVENTS = 32
+_BATCH_NODES, _LEAST_BATCH, _LARGEST_BATCH = 4096, 32, 512
 
 Tensors = dict[str, NDArray[np.float32]]
 
@@ -32,7 +34,7 @@ class Stamp(Settings):
     """What a QONNX file says beside its graph."""
 
     format_version: int = FORMAT_VERSION
-    selection: Selection = Selection()
+    selection: Selection | None = None
     threshold: float | None = None
 
     def write(self, model: onnx.ModelProto) -> None:
@@ -45,6 +47,17 @@ class Stamp(Settings):
             return Stamp()
         source = "The model's l1gnn metadata"
         return Stamp.checked(stamped_json(texts[_STAMP_KEY], source, FORMAT_VERSION), source)
+
+
+def output_names(names: Sequence[str]) -> tuple[str, ...]:
+    """A graph's first two outputs are known by position, and the others by their names."""
+    known = (*OUTPUTS, *names[len(OUTPUTS) :])
+    if len({*known, "overflow"}) <= len(known):
+        raise L1gnnError(
+            "The outputs after the second need names of their own, other than score, accept "
+            "and overflow."
+        )
+    return known
 
 
 def read_qonnx(path: Path) -> onnx.ModelProto:
@@ -86,11 +99,14 @@ class Reference:
 
     def __init__(self, model: onnx.ModelProto) -> None:
         self.stamp = Stamp.read(model)
-        self._model = with_batch_size(model, _BATCH_EVENTS)
+        # qonnx has a high cost for each call of a node, so small events go in large batches.
+        capacity = model.graph.input[0].type.tensor_type.shape.dim[1].dim_value
+        self._batch = min(max(_BATCH_NODES // capacity, _LEAST_BATCH), _LARGEST_BATCH)
+        self._model = with_batch_size(model, self._batch)
 
-    def node(self, op_type: str) -> onnx.NodeProto:
-        """The first node of a type."""
-        return next(node for node in self._model.graph.node if node.op_type == op_type)  # type: ignore[no-any-return]
+    def node(self, *op_types: str) -> onnx.NodeProto | None:
+        """The first node of any of these types."""
+        return next((node for node in self._model.graph.node if node.op_type in op_types), None)
 
     @cached_property
     def framing(self) -> Framing:
@@ -100,16 +116,19 @@ class Reference:
         fields, (setting,) = (
             getCustomOp(model.find_consumer(x)).fields for x in (nodes, threshold)
         )
-        return Framing(self.stamp.selection, model.get_tensor_shape(nodes)[1], fields, setting)
+        shape = model.get_tensor_shape(nodes)[1], fields, setting
+        if any(field.name == "btag" for field in fields):
+            return JetFraming(self.stamp.selection or PAPER_SELECTION, *shape)
+        return TrackFraming(self.stamp.selection or Selection(), *shape)
 
     def tensors(
         self, frames: Frames, thresholds: NDArray[np.float32], until: onnx.NodeProto | None = None
     ) -> Iterator[Tensors]:
         """Every tensor by name, for one batch after another. Those past `until` stay zero."""
         names = [info.name for info in self._model.graph.input]
-        for start in range(0, len(frames), _BATCH_EVENTS):
+        for start in range(0, len(frames), self._batch):
             # The batch size is fixed in the graph, so the last event fills up the last batch.
-            events = np.minimum(np.arange(start, start + _BATCH_EVENTS), len(frames) - 1)
+            events = np.minimum(np.arange(start, start + self._batch), len(frames) - 1)
             valid = frames.valid[events].astype(np.float32)
             inputs = (frames.nodes[events], valid, thresholds[events, None])
             given = dict(zip(names, inputs, strict=False))
@@ -120,7 +139,7 @@ class Reference:
         """Each output by name, with a value for each event."""
         names = [info.name for info in self._model.graph.output]
         batches = [[batch[name] for name in names] for batch in self.tensors(frames, thresholds)]
-        return dict(zip(OUTPUTS, np.concatenate(batches, axis=1)[..., 0], strict=True))
+        return dict(zip(output_names(names), np.concatenate(batches, axis=1)[..., 0], strict=True))
 
     def _rows(self, context: Tensors) -> Iterator[tuple[str, NDArray[np.float32]]]:
         return ((name, context[name]) for node in self._model.graph.node for name in node.output)

@@ -67,7 +67,7 @@ def stamped_json(text: str | bytes, source: object, version: int) -> dict[str, A
 
 
 class Selection(Settings):
-    """Which tracks a model sees."""
+    """Which tracks or jets a model sees."""
 
     min_pt_gev: float = Field(default=2.0, ge=0)
     max_abs_eta: float = Field(default=2.0, gt=0)

@@ -19,6 +19,7 @@ Rows = Sequence[int]
 def primitive() -> Any:
     """The primitive under test, as the compiler would describe it."""
     settings = json.loads(os.environ["L1GNN_BENCH"])
+    settings = {key: tuple(v) if isinstance(v, list) else v for key, v in settings.items()}
     return getattr(primitives, settings.pop("class"))(**settings)
 
 

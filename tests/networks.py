@@ -5,9 +5,9 @@ import torch
 
 from l1gnn.data.sample import write_sample
 from l1gnn.data.tracks import DELPHES_BRANCHES, Tracks
-from l1gnn.models.config import Config
+from l1gnn.models.calibrate import quantize
 from l1gnn.models.llpnet import LLPNet
-from l1gnn.models.train import quantize
+from l1gnn.models.llpnet_config import LLPNetConfig
 
 
 def random_tracks(rng, counts):
@@ -25,14 +25,14 @@ def random_tracks(rng, counts):
 
 def llpnet(settings, seed=0):
     """A quantized LLPNet with random weights, large enough that every layer matters."""
-    config = Config.model_validate({"quantization": {}} | settings)
+    config = LLPNetConfig.model_validate({"quantization": {}} | settings)
     torch.manual_seed(seed)
     model = LLPNet(config.model_copy(update={"quantization": None}))
     for dense in model.dense_layers.values():
         torch.nn.init.kaiming_normal_(dense.linear.weight)
         dense.prune(0.3)
     tracks = random_tracks(np.random.default_rng(seed), [config.capacity] * 8)
-    return quantize(model, config, model.framing.frame(tracks))
+    return quantize(model, config, [model.framing.frame(tracks)])
 
 
 def random_llpnet(seed):

@@ -21,6 +21,7 @@ class Op(Enum):
     SUBTRACT = auto()  # (a << settings[0]) - (b << settings[1])
     SHIFT = auto()  # floor(a * 2**settings[0])
     LOW_BITS = auto()  # a mod 2**settings[0]
+    JOIN = auto()  # (a << settings[0]) + b, where b has no more bits than that and no sign
     CLIP = auto()  # a, kept within the net's range
     MASK = auto()  # a if b else 0
     GREATER = auto()  # a > b
@@ -87,3 +88,14 @@ class Mover(Block):
     build: Callable[[int], Primitive]
     carries: bool = False
     last: list[Net] = field(default_factory=list)  # nets that end the first input's rows
+
+    def output(self, low: int, high: int, name: str, *carried: Net, port: int = 0) -> Net:
+        self.nets.append(Net(Op.OUTPUT, carried, low, high, self, (port,), name))
+        return self.nets[-1]
+
+    def carried(self, net: Net) -> Net:
+        """A net of the first input, as it comes out."""
+        found = [each for each in self.nets if each.arguments == (net,)]
+        if net.is_constant or found:
+            return found[0] if found else net
+        return self.output(net.low, net.high, net.name, net)

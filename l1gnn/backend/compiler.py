@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from l1gnn.backend.lower import lower
-from l1gnn.backend.network import Graph, Linear, Network, Sorted
+from l1gnn.backend.network import Linear, Network, RadiusGraph, Sorted
 from l1gnn.backend.primitives import Primitive
 from l1gnn.backend.stream_graph import StreamGraph, build_stream_graph
 from l1gnn.design import Design, Geometry, Probe, StageInfo
@@ -91,7 +91,7 @@ def _geometry(network: Network) -> Geometry | None:
     """None unless the coordinates are input fields of one step, which a test can then set."""
     for graph in network:
         match graph:
-            case Graph(inputs=(Linear(inputs=(Sorted(inputs=(port,)),), weights=(picks,)),)):
+            case RadiusGraph(inputs=(Linear(inputs=(Sorted(inputs=(port,)),), weights=(picks,)),)):
                 columns = picks.argmax(axis=0).tolist()
                 if port is network.nodes and np.array_equal(picks, np.eye(len(picks))[:, columns]):
                     step, *others = {network.nodes.fields[column].step for column in columns}

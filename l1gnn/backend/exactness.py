@@ -1,6 +1,6 @@
 """Proof by interval analysis that a network's reference arithmetic never rounds by accident."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
@@ -69,17 +69,25 @@ def _extent(tensor: net.Tensor, inputs: list[_Extent], capacity: int) -> _Extent
         case net.Relu():
             return _Extent(0 * ones, inputs[0].high, inputs[0].exponent)
         case net.Product():
-            size = inputs[0].size * inputs[1].size
-            return _Extent(-size, size, inputs[0].exponent + inputs[1].exponent)
+            a, b = inputs
+            corners = np.array([x * y for x in (a.low, a.high) for y in (b.low, b.high)])
+            return _Extent(corners.min(axis=0), corners.max(axis=0), a.exponent + b.exponent)
         case net.Lookup(entries=entries):
             finest = lowest_bits(entries).min()
             return _Extent(ones * entries.min(), ones * entries.max(), ones * finest)
         case net.Mean(divisor=divisor, exponent=exponent):
-            codes, code_exponent = reciprocals(capacity, divisor)
+            codes, code_exponent = reciprocals(tensor.terms, divisor)
             gain = max(count * code for count, code in enumerate(codes))
             _check_width(tensor, inputs[0].size * gain, inputs[0].exponent, _FLOAT64_BITS)
             scale = gain * 2.0**code_exponent
             return _Extent(inputs[0].low * scale, inputs[0].high * scale, ones * exponent)
+        case net.Reduce(combine=net.Combine.SUM, terms=terms):
+            return _Extent(inputs[0].low * terms, inputs[0].high * terms, inputs[0].exponent)
+        case net.BestOf(width=width):
+            low, high, finest = (part.reshape(-1, width) for part in astuple(inputs[0]))
+            return _Extent(low.min(axis=0), high.max(axis=0), finest.min(axis=0))
+        case net.Places():
+            return _Extent(0 * ones, ones * (capacity - 1), 0 * ones)
         case net.Graph() | net.Greater():
             return _Extent(0 * ones, ones, 0 * ones)
         case _:

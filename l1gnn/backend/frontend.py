@@ -13,13 +13,24 @@ from l1gnn.backend.network import Array
 OPERATORS = (
     "Accept",
     "AggregateMax",
+    "AggregateMean",
+    "BestOf",
+    "Broadcast",
     "Columns",
+    "CompleteGraph",
     "Fields",
+    "GatherMembers",
     "GatherNodes",
+    "GatherSides",
+    "GlobalBest",
+    "GlobalMax",
     "GlobalMean",
+    "GlobalSum",
+    "Places",
     "RadiusGraph",
     "SortNodes",
     "Table",
+    "Triplets",
 )
 _MERGES = {"add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div"}
 

@@ -126,7 +126,7 @@ class Kernel(Block):
             reach = 2.0**exponent if rounding is Rounding.CEIL else 2.0 ** (exponent - 1)
             nudge = literal(reach - 2.0**value.exponent)
             if rounding is Rounding.HALF_EVEN:  # a tie goes up only from an odd step
-                odd = self._low_bits(self.floor(value, exponent), 1)
+                odd = self.low_bits(self.floor(value, exponent), 1)
                 nudge = self.add(nudge, Value(odd, value.exponent))
             value = self.add(value, nudge)
         return Value(self.floor(value, exponent), exponent)
@@ -138,8 +138,13 @@ class Kernel(Block):
         )
 
     def mask(self, value: Value, keep: Net) -> Value:
+        if keep.is_constant:
+            return value if keep.low else literal(0)
         low, high = min(value.net.low, 0), max(value.net.high, 0)
         return replace(value, net=self._folded(Op.MASK, [value.net, keep], low, high))
+
+    def both(self, a: Net, b: Net) -> Net:
+        return self.mask(Value(a), b).net
 
     def greater(self, a: Value, b: Value) -> Value:
         exponent = min(a.exponent, b.exponent)
@@ -163,8 +168,18 @@ class Kernel(Block):
             by_pattern[code] = entry
         return self._folded(Op.TABLE, [index], min(by_pattern), max(by_pattern), by_pattern)
 
+    def join(self, upper: Net, lower: Net, bits: int) -> Net:
+        """`upper`'s bits above the `bits` of `lower`."""
+        if upper.is_constant and upper.low == 0:
+            return lower
+        ends = (upper.low << bits) + lower.low, (upper.high << bits) + lower.high
+        return self._folded(Op.JOIN, [upper, lower], *ends, [bits])
+
     def multiply(self, a: Value, b: Value) -> Value:
-        if a.net is b.net and a.net.bits <= LUT_INPUTS:
+        a, b = (b, a) if (a.net.low, a.net.high) == (0, 1) else (a, b)
+        if (b.net.low, b.net.high) == (0, 1):
+            product = self.mask(Value(a.net), b.net)
+        elif a.net is b.net and a.net.bits <= LUT_INPUTS:
             product = Value(self.table(a.net, lambda code: code * code))
         else:
             wide, narrow = sorted((a.net, b.net), key=lambda net: net.bits, reverse=True)
@@ -188,9 +203,9 @@ class Kernel(Block):
         if bits_for(net.low, net.high) - net.signed <= bits:
             return [Value(net)]
         upper = self._limbs(self.floor(Value(net), bits), bits)
-        return [Value(self._low_bits(net, bits)), *(limb.scaled(bits) for limb in upper)]
+        return [Value(self.low_bits(net, bits)), *(limb.scaled(bits) for limb in upper)]
 
-    def _low_bits(self, net: Net, bits: int) -> Net:
+    def low_bits(self, net: Net, bits: int) -> Net:
         if net.is_constant:
             return constant(net.low % (1 << bits))
         return self.make(Op.LOW_BITS, [net], 0, (1 << bits) - 1, [bits])

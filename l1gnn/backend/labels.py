@@ -28,6 +28,7 @@ def label_nets(tensor: Tensor, columns: Sequence[Column], order: int) -> None:
                 offset=found[1],
                 scale=column.value.scale,
                 is_graph=isinstance(tensor, Graph),
+                on_triplets=tensor.domain is Domain.TRIPLETS,
             )
 
 

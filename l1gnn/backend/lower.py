@@ -2,22 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from itertools import chain
 
 import numpy as np
 
 from l1gnn.backend import network as net
 from l1gnn.backend.blocks import Blocks, Column
-from l1gnn.backend.circuit import Block, Net, constant
+from l1gnn.backend.circuit import Block
 from l1gnn.backend.kernel import Kernel, Value, literal
 from l1gnn.backend.labels import label_nets
 from l1gnn.backend.network import Domain, lowest_bits
+from l1gnn.backend.reduce import best_of, lower_reduce
 from l1gnn.backend.shift_add import multiply_matrix
+from l1gnn.backend.structure import Structure
 from l1gnn.errors import L1gnnError
 from l1gnn.fixed import Field
-from l1gnn.ops.events import reciprocals
-from l1gnn.reference import OUTPUTS
 
 
 @dataclass(frozen=True)
@@ -36,12 +35,19 @@ class _Lowering:
     def __init__(self, network: net.Network, lanes: int) -> None:
         self.network = network
         self.blocks = Blocks(lanes, network.capacity // lanes)
-        nodes, threshold = self.blocks.frame_in(network.nodes.fields, network.threshold.fields[0])
-        self.ports = {network.nodes: nodes, network.threshold: [threshold]}
+        self.structure = Structure(self.blocks, network.nodes.fields, network.threshold.fields[0])
+        self.ports = {network.threshold: self.structure.threshold}
+        is_sorted = network.nodes.domain is Domain.ARRIVALS
+        self.ports[network.nodes] = (
+            self.structure.arrivals if is_sorted else self.structure.buffer("input")
+        )
         self.columns: dict[net.Tensor, list[Column]] = {}
 
     def run(self) -> Circuit:
-        for order, tensor in enumerate(self.network):
+        # Until the nodes are sorted, there is no mask for a graph or a reduction to read.
+        tensors = [t for t in self.network if t.domain is Domain.ARRIVALS]
+        tensors += [t for t in self.network if isinstance(t, net.Sorted)]
+        for order, tensor in enumerate(dict.fromkeys([*tensors, *self.network])):
             self.columns[tensor] = self._lower(
                 tensor, *(self.columns[each] for each in tensor.inputs)
             )
@@ -49,32 +55,40 @@ class _Lowering:
         outputs = [self.columns[output][0] for output in self.network.outputs]
         if outputs[0].value.net.is_constant:
             raise L1gnnError("The model's score is the same for every event; train it again.")
-        kernel = self.blocks.kernel(self.network.outputs[-1].layer, Domain.EVENT, outputs)
+        kernel = self.blocks.kernel(self.network.outputs[1].layer, Domain.EVENT, outputs)
         values = [kernel.plain(self.blocks.bring(kernel, output)) for output in outputs]
-        self.blocks.result_out(kernel, [value.net for value in values])
+        nets = [value.net for value in values]
+        self.structure.result_out([n if n.block else kernel.resize(n, n.low, n.high) for n in nets])
         fields = [
             Field(name, value.net.bits, value.net.signed, value.exponent)
-            for name, value in zip(OUTPUTS, values, strict=True)
+            for name, value in zip(self.network.output_names, values, strict=True)
         ]
         return Circuit(tuple(self.blocks.all), tuple(fields))
 
     def _lower(self, tensor: net.Tensor, *inputs: list[Column]) -> list[Column]:
+        columns = list(chain(*inputs))
         match tensor:
             case net.Port():
                 return self.ports[tensor]
             case net.Sorted(keys=keys, descending=descending):
-                return self.blocks.sort(tensor.layer, inputs[0], keys, descending)
+                return self.structure.sort(tensor.layer, columns, keys, descending)
+            case net.Places():
+                return [self.structure.places]
             case net.Graph():
-                return [self._graph(tensor, inputs[0])]
+                return [self.structure.graph(tensor, columns)]
             case net.Gather(end=end):
-                return [c if c.value.net.is_constant else replace(c, end=end) for c in inputs[0]]
+                rows = self.blocks.settled(tensor.layer, tensor.inputs[0].domain, inputs[0])
+                return [column.seen_from(end) for column in rows]
             case net.Linear():
-                return self._linear(tensor, [column for each in inputs for column in each])
-            case net.Max():
-                return self._max(tensor, inputs[0], inputs[1][0])
-            case net.Mean():
-                return self._mean(tensor, inputs[0])
-        kernel = self.blocks.kernel(tensor.layer, tensor.domain, list(chain(*inputs)))
+                return self._linear(tensor, columns)
+            case net.Reduce():
+                present = inputs[1][0] if len(inputs) > 1 else self.structure.valid
+                return lower_reduce(self.blocks, tensor, inputs[0], present)
+        kernel = self.blocks.kernel(tensor.layer, tensor.domain, columns)
+        if isinstance(tensor, net.BestOf):
+            values = [self.blocks.bring(kernel, column) for column in columns]
+            groups = [values[n : n + tensor.width] for n in range(0, len(values), tensor.width)]
+            return list(map(Column, best_of(kernel, groups)))
         return [
             Column(
                 _elementwise(kernel, tensor, index, *(self.blocks.bring(kernel, c) for c in row))
@@ -102,45 +116,6 @@ class _Lowering:
         products = multiply_matrix(kernel, [self.blocks.bring(kernel, c) for c in columns], weights)
         pairs = zip(products, bias, strict=True)
         return [Column(kernel.add(product, literal(offset))) for product, offset in pairs]
-
-    def _graph(self, graph: net.Graph, positions: list[Column]) -> Column:
-        exponent = min(column.value.exponent for column in positions)
-        limit = int((Fraction(graph.radius) / Fraction(2) ** exponent) ** 2)
-        return self.blocks.graph(graph, positions, exponent, limit)
-
-    def _max(self, tensor: net.Max, messages: list[Column], present: Column) -> list[Column]:
-        edges = self.blocks.kernel(tensor.layer, Domain.EDGES, messages)
-        values = [edges.plain(self.blocks.bring(edges, message)) for message in messages]
-        kernel = self.blocks.kernel(tensor.layer, Domain.NODES, [*map(Column, values), present])
-        slots = range(self.blocks.slots)
-        # Slot 0 is the self-loop, which every valid node has.
-        flags = [constant(1), *(kernel.take(present.value.net, slot) for slot in slots[1:])]
-        largest = [
-            kernel.largest([kernel.take(v.net, slot) for slot in slots], flags) for v in values
-        ]
-        return [Column(replace(v, net=top)) for v, (top, _) in zip(values, largest, strict=True)]
-
-    def _mean(self, tensor: net.Mean, columns: list[Column]) -> list[Column]:
-        count, *totals = self.blocks.event_sums(tensor.layer, columns)
-        kernel = self.blocks.kernel(tensor.layer, Domain.EVENT, [count, *totals])
-        codes, exponent = reciprocals(self.network.capacity, tensor.divisor)
-        share = Value(kernel.table(kernel.take(count.value.net), codes.__getitem__), exponent)
-        gain = max(number * code for number, code in enumerate(codes)) * Fraction(2) ** exponent
-        means = []
-        for column, total in zip(columns, totals, strict=True):
-            product = kernel.multiply(self.blocks.bring(kernel, total), share)
-            mean = kernel.floor(product, tensor.exponent)
-            means.append(
-                Column(Value(_narrowed(kernel, mean, column.value, gain, tensor), tensor.exponent))
-            )
-        return means
-
-
-def _narrowed(kernel: Kernel, mean: Net, term: Value, gain: Fraction, tensor: net.Mean) -> Net:
-    """A mean is no larger than its terms, which the ranges of sum and reciprocal do not show."""
-    scale = gain * Fraction(term.scale) / Fraction(2) ** tensor.exponent
-    ends = [0, *(int(end * scale // 1) for end in (term.net.low, term.net.high))]
-    return mean if mean.is_constant else kernel.resize(mean, min(ends), max(ends))
 
 
 def _are_shifts(weights: net.Array) -> bool:

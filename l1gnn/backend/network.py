@@ -11,6 +11,10 @@ from l1gnn.fixed import Field
 
 Array = NDArray[np.float64]
 ENDS = ("source", "target")
+# Where a row comes from: an end of its edge, one member of its triplet, the edge between two
+# members, or its event.
+End = str | tuple[int, ...]
+FROM_EVENT = "event"
 
 
 class Domain(Enum):
@@ -19,12 +23,21 @@ class Domain(Enum):
     ARRIVALS = "unsorted nodes"
     NODES = "nodes"
     EDGES = "edges"
+    TRIPLETS = "triplets"
     EVENT = "event"
 
     @property
     def rank(self) -> int:
         """How many axes its QONNX tensors have."""
-        return {Domain.EVENT: 2, Domain.EDGES: 4}.get(self, 3)
+        return {Domain.EVENT: 2, Domain.EDGES: 4, Domain.TRIPLETS: 4}.get(self, 3)
+
+
+class Combine(Enum):
+    """How many rows become one."""
+
+    SUM = "sum"
+    MAX = "max"
+    BEST = "best"  # the whole row that is largest, column by column
 
 
 class Rounding(Enum):
@@ -89,28 +102,48 @@ class Sorted(Tensor):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class BestOf(Tensor):
+    """The best of the groups of `width` columns."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Places(Tensor):
+    pass
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Graph(Tensor):
-    """The neighbour slots of the positions that are its input."""
+    """Which of each node's slots hold an edge or a triplet; by itself, all that there can be."""
+
+    slots: int
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RadiusGraph(Graph):
+    """Input: positions. Slot 0 is a self-loop."""
 
     radius: float
     search: str
-    neighbours: int
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Gather(Tensor):
-    """Inputs: node rows and the graph."""
+    """Inputs: the rows to fetch, and the graph unless they go to nodes."""
 
-    end: str
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Max(Tensor):
-    """Inputs: edge rows and the graph."""
+    end: End
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Mean(Tensor):
+class Reduce(Tensor):
+    """Up to `terms` rows become one. Inputs: the rows, and the graph unless they are nodes'."""
+
+    combine: Combine
+    terms: int
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Mean(Reduce):
+    combine: Combine = Combine.SUM
     divisor: int
     exponent: int
 
@@ -122,12 +155,13 @@ class Greater(Tensor):
 
 @dataclass(frozen=True)
 class Network:
-    """Events of up to `capacity` nodes and a threshold in; a score and a decision out."""
+    """Events of up to `capacity` nodes and a threshold in; a score, a decision and more out."""
 
     capacity: int
     nodes: Port
     threshold: Port
     outputs: tuple[Tensor, ...]
+    output_names: tuple[str, ...]
 
     def __iter__(self) -> Iterator[Tensor]:
         """Every tensor that an output needs, each after its inputs."""

@@ -27,7 +27,7 @@ def clips_at_its_width(net: Net) -> bool:
 def levels(net: Net, most: int) -> int:
     """The logic levels that Yosys needs for an operation, at worst."""
     match net.op:
-        case Op.INPUT | Op.SHIFT | Op.LOW_BITS:
+        case Op.INPUT | Op.SHIFT | Op.LOW_BITS | Op.JOIN:
             return 0
         case Op.MASK | Op.OR:
             return 1

@@ -16,6 +16,12 @@ def address_bits(count: int) -> int:
     return max((count - 1).bit_length(), 1)
 
 
+def _literal(value: int | tuple[int, ...]) -> str:
+    if isinstance(value, tuple):
+        return f"{8 * len(value)}'h{bytes(value[::-1]).hex()}"
+    return str(value) if value < 2**31 else f"64'd{value}"
+
+
 @dataclass(frozen=True)
 class Primitive:
     """`inputs` and `outputs` name its streams, in the order of the C++ arguments."""
@@ -25,8 +31,14 @@ class Primitive:
     outputs: ClassVar[tuple[str, ...]] = ("rows",)
 
     @property
-    def parameters(self) -> dict[str, int]:
-        return {name.upper(): int(value) for name, value in asdict(self).items()}
+    def parameters(self) -> dict[str, int | tuple[int, ...]]:
+        values = asdict(self).items()
+        return {name.upper(): v if isinstance(v, tuple) else int(v) for name, v in values}
+
+    @property
+    def rtl_parameters(self) -> dict[str, str]:
+        """As SystemVerilog literals. A list has a byte for each entry, the first lowest."""
+        return {name: _literal(value) for name, value in self.parameters.items()}
 
     @property
     def latency(self) -> int:
@@ -119,6 +131,52 @@ class TableGather(Primitive):
 
 
 @dataclass(frozen=True)
+class FixedGather(Primitive):
+    """Stores a frame; each port then reads a fixed number of rows on from each beat's first."""
+
+    kind = "fixed_gather"
+    lanes: int
+    beats: int
+    row_w: int
+    discards: bool
+    taps: tuple[int, ...]
+
+    @property
+    def parameters(self) -> dict[str, int | tuple[int, ...]]:
+        return {"PORTS": len(self.taps)} | super().parameters
+
+    @property
+    def latency(self) -> int:
+        return self.beats
+
+
+@dataclass(frozen=True)
+class Broadcast(Primitive):
+    """An event's row, in each beat of a frame."""
+
+    kind = "broadcast"
+    beats: int
+    row_w: int
+
+    @property
+    def latency(self) -> int:
+        return 1
+
+
+@dataclass(frozen=True)
+class Places(Primitive):
+    """Each row's place in its frame."""
+
+    kind = "places"
+    lanes: int
+    beats: int
+
+    @property
+    def latency(self) -> int:
+        return 1
+
+
+@dataclass(frozen=True)
 class _RadiusSearch(Primitive):
     """Rows are `dimensions` signed coordinates and a valid bit; `limit` is the radius squared."""
 
@@ -154,13 +212,13 @@ class AllPairsGraph(_RadiusSearch):
 
 @dataclass(frozen=True)
 class Accumulate(Primitive):
-    """The sum of a frame's beats."""
+    """For each column, the sum of a frame's beats, or the `largest` as unsigned numbers."""
 
     kind = "accumulate"
     beats: int
-    row_w: int
-    sum_w: int
-    signed_rows: bool
+    columns: int
+    column_w: int
+    largest: bool
 
     @property
     def latency(self) -> int:

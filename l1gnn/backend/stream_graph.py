@@ -178,7 +178,7 @@ def _schedule(stages: tuple[Stage, ...]) -> None:
     starts = {stream: stage.start for stage in stages for stream in stage.inputs}
     for stage in stages:
         # A gather multiplies rows, so any waiting is cheaper before it than after it.
-        if isinstance(stage.block, Mover) and stage.block.domain is Domain.EDGES:
+        if isinstance(stage.block, Mover) and stage.block.domain in (Domain.EDGES, Domain.TRIPLETS):
             stage.start = starts[stage.outputs[0]] - stage.work.latency
             _time_outputs(stage)
         for stream in stage.inputs:

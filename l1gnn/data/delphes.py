@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import awkward as ak
-import uproot
 
+from l1gnn.data.formats import open_root
 from l1gnn.data.tracks import DELPHES_BRANCHES
 from l1gnn.errors import L1gnnError
 
@@ -13,13 +13,7 @@ from l1gnn.errors import L1gnnError
 def read_delphes(path: Path, names: list[str], chunk_events: int) -> Iterator[ak.Array]:
     """The named columns, a chunk of events at a time."""
     branches = {name: DELPHES_BRANCHES[name] for name in names}
-    # An open file, because uproot reads a colon in a path as the start of an object's name.
-    with path.open("rb") as handle, uproot.open(handle, array_cache=None) as file:
-        if file.file.fEND > path.stat().st_size:
-            raise L1gnnError(
-                f"{path} is truncated: it has {path.stat().st_size} of its {file.file.fEND} "
-                "bytes. Copy it again."
-            )
+    with open_root(path) as file:
         if "Delphes" not in file:
             found = ", ".join(file.keys(cycle=False, recursive=False)) or "nothing"
             raise L1gnnError(f"{path} has no tree 'Delphes'; it holds {found}.")

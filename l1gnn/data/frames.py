@@ -1,5 +1,6 @@
 """What happens to an event before the firmware's port. All four forms get these frames."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,8 +39,8 @@ class Frames:
 
 
 @dataclass(frozen=True)
-class Framing:
-    """How a model wants its events: which tracks, how many, and as which fields."""
+class Framing(ABC):
+    """How a model wants its events: which objects, how many, and as which fields."""
 
     selection: Selection
     capacity: int
@@ -57,6 +58,19 @@ class Framing:
             )
         return np.full(events, code * field.step, np.float32)
 
+    @abstractmethod
+    def read(self, paths: Sequence[Path]) -> Iterator[Frames]:
+        """The frames of every event of the files, in order, a chunk at a time."""
+
+    def count(self, paths: Sequence[Path]) -> int:
+        """How many events the files hold. Reading them all finds bad data before any long work."""
+        if not (events := sum(map(len, self.read(paths)))) and paths:
+            raise L1gnnError(f"There are no events in {', '.join(map(str, paths))}.")
+        return events
+
+
+@dataclass(frozen=True)
+class TrackFraming(Framing):
     def frame(self, tracks: Tracks) -> Frames:
         """Select tracks, keep those of highest pT, and round them to the input fields.
 
@@ -75,14 +89,9 @@ class Framing:
         return Frames(nodes, valid, overflow)
 
     def read(self, paths: Sequence[Path]) -> Iterator[Frames]:
-        """The frames of every event of the files, in order, a chunk at a time."""
         quantities = {"pt", "eta", *(field.name for field in self.fields)}
         for path in paths:
             yield from map(self.frame, read_tracks(path, quantities))
-
-    def count(self, paths: Sequence[Path]) -> int:
-        """How many events the files hold. Reading them all finds bad data before any long work."""
-        return sum(map(len, self.read(paths)))
 
     def _leading(self, tracks: Tracks, overflow: NDArray[np.bool_]) -> NDArray[np.bool_]:
         event = tracks.event

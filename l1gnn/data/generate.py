@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from l1gnn.data import helix
 from l1gnn.data.interactions import Interactions, simulate
-from l1gnn.data.recipes import MINBIAS, find_recipe
+from l1gnn.data.recipes import JET_RECIPES, MINBIAS, find_recipe
 from l1gnn.data.sample import write_sample
 from l1gnn.data.tracks import Tracks, place_in_event
 from l1gnn.errors import L1gnnError
@@ -20,7 +20,7 @@ from l1gnn.progress import progress
 Split = Literal["train", "validation", "test"]
 
 LARGEST_DEFAULT_POOL = 1_000_000
-MAX_PILEUP = 1_000
+DEFAULT_PILEUP, MAX_PILEUP = 140.0, 1_000
 _BEAM_SPOT_SIGMA_MM = 53.0
 _BEAM_SPOT_LIMIT_MM = 250.0
 _BLOCK_EVENTS = 1_000
@@ -43,23 +43,30 @@ def generate(
     events: int,
     seed: int = 0,
     split: Split = "test",
-    pileup: float = 140.0,
+    pileup: float | None = None,
     pool_size: int | None = None,
 ) -> None:
-    """Simulate `events` crossings into a Parquet file.
+    """Simulate `events` crossings of tracks, or events of jets, into a Parquet file.
 
     Samples of different splits share no interaction. By default the pile-up pool has as many
     interactions as the sample draws, up to a million.
     """
     if events < 1 or (pool_size is not None and pool_size < 1) or seed < 0:
         raise L1gnnError("Events and the pool size must be at least 1, and the seed at least 0.")
-    if not 0 <= pileup <= MAX_PILEUP:
-        raise L1gnnError(f"The pile-up must be from 0 to {MAX_PILEUP}, not {pileup:g}.")
     if split not in get_args(Split):
         raise L1gnnError(f"The split must be one of {', '.join(get_args(Split))}, not '{split}'.")
+    output = Path(output)
+    if recipe.lower() in JET_RECIPES:
+        from l1gnn.data.jets.generate import generate_jets  # only this needs FastJet
+
+        if pileup or pool_size:
+            raise L1gnnError(f"The recipe {recipe} has no pile-up; leave out its options.")
+        generate_jets(recipe.lower(), output, events=events, seed=seed, split=split)
+        return
+    if not 0 <= (pileup := DEFAULT_PILEUP if pileup is None else pileup) <= MAX_PILEUP:
+        raise L1gnnError(f"The pile-up must be from 0 to {MAX_PILEUP}, not {pileup:g}.")
     pool_size = pool_size or min(LARGEST_DEFAULT_POOL, int(events * (pileup + 1)))
     process = find_recipe(recipe)
-    output = Path(output)
     check_writable(output)
     sample = _Sample(process.name, events, seed, split, pileup, pool_size)
     with progress("Pile-up pool", pool_size) as advance:

@@ -60,7 +60,7 @@ def _chunk(recipe: Recipe, stream: str, count: int, advance: Callable[[int], Non
     path = cache_folder("interactions") / f"{recipe.name}-{key[:20]}.npz"
     chunk = _load(path) if path.exists() else None
     if chunk is None or len(chunk.counts) < count:
-        chunk = _run_pythia(recipe, int(key, 16) % _LARGEST_PYTHIA_SEED + 1, count, advance)
+        chunk = _run_pythia(recipe, key, count, advance)
         with replacing(path) as scratch:
             np.savez(scratch, **vars(chunk))
     else:
@@ -74,16 +74,24 @@ def _load(path: Path) -> Interactions:
         return Interactions(**arrays)
 
 
-def _run_pythia(
-    recipe: Recipe, seed: int, count: int, advance: Callable[[int], None]
-) -> Interactions:
+def start_pythia(name: str, settings: tuple[str, ...], key: str, hooks: Any = None) -> Any:
+    """A generator that is ready to run, seeded from the digest `key`."""
     pythia = pythia8mc.Pythia("", False)
-    seeding = ("Random:setSeed = on", f"Random:seed = {seed}")
-    for setting in ("Print:quiet = on", *seeding, *recipe.settings):
+    seeding = ("Random:setSeed = on", f"Random:seed = {int(key, 16) % _LARGEST_PYTHIA_SEED + 1}")
+    for setting in ("Print:quiet = on", *seeding, *settings):
         if not pythia.readString(setting):
             raise L1gnnError(f"Pythia does not accept the setting '{setting}'.")
+    if hooks is not None:
+        pythia.setUserHooksPtr(hooks)
     if not pythia.init():
-        raise L1gnnError(f"Pythia could not start the recipe '{recipe.name}'.")
+        raise L1gnnError(f"Pythia could not start the recipe '{name}'.")
+    return pythia
+
+
+def _run_pythia(
+    recipe: Recipe, key: str, count: int, advance: Callable[[int], None]
+) -> Interactions:
+    pythia = start_pythia(recipe.name, recipe.settings, key)
     batches: list[Interactions] = []
     made = 0
     while made < count:

@@ -7,10 +7,10 @@ import awkward as ak
 import numpy as np
 
 from l1gnn.data.delphes import read_delphes
+from l1gnn.data.formats import explaining_damage, file_format
 from l1gnn.data.sample import read_sample
 from l1gnn.data.tracks import DELPHES_BRANCHES, Tracks, stored_columns
 from l1gnn.errors import L1gnnError
-from l1gnn.files import check_readable
 
 _CHUNK_EVENTS = 1_000
 
@@ -33,21 +33,17 @@ def read_tracks(path: Path, quantities: set[str]) -> Iterator[Tracks]:
 
 
 def _chunks(path: Path, names: list[str]) -> Iterator[ak.Array]:
-    check_readable(path)
-    with path.open("rb") as file:
-        magic = file.read(4)
-    try:
-        if magic == b"root":
+    kind = file_format(path)
+    with explaining_damage(path):
+        if kind == "root":
             yield from read_delphes(path, names, _CHUNK_EVENTS)
-        elif magic == b"PAR1":
+        elif kind == "parquet":
             yield from map(ak.from_arrow, read_sample(path, names, _CHUNK_EVENTS))
         else:
-            raise L1gnnError(f"{path} is neither a Delphes ROOT file nor a Parquet sample.")
-    except L1gnnError:
-        raise
-    except Exception as error:  # each decompressor has exceptions of its own for damaged bytes
-        cause = " ".join(str(error).split())[:200]
-        raise L1gnnError(f"{path} is truncated or damaged; copy it again. ({cause})") from error
+            raise L1gnnError(
+                f"{path} is neither a Delphes ROOT file nor a Parquet sample, and this model "
+                "needs the tracks of one."
+            )
 
 
 def _checked(chunk: ak.Array, path: Path, first_event: int) -> Tracks:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from l1gnn.errors import L1gnnError
 
 QCD_BINS_GEV = ("30-50", "50-75", "75-100", "100-125", "125-150", "150-175", "175-200", "200-inf")
+JET_RECIPES = ("ttbar", "ttbar-matched")
 _BEAMS = ("Beams:eCM = 14000", "Tune:pp = 15")
 _NUMBER = r"(\d+(?:\.\d+)?)"
 _HIGGS_MASS_GEV = 125
@@ -34,8 +35,8 @@ def find_recipe(name: str) -> Recipe:
     if match := re.fullmatch(rf"llp-{_NUMBER}gev-{_NUMBER}cm", name):
         return _llp(name, mass_gev=float(match[1]), ctau_cm=float(match[2]))
     raise L1gnnError(
-        f"There is no recipe '{name}'. Use minbias, qcd-BIN with BIN one of "
-        f"{', '.join(QCD_BINS_GEV)}, or llp-MASSgev-CTAUcm, such as llp-30gev-5cm."
+        f"There is no recipe '{name}'. Use {', '.join(JET_RECIPES)}, minbias, qcd-BIN with BIN "
+        f"one of {', '.join(QCD_BINS_GEV)}, or llp-MASSgev-CTAUcm, such as llp-30gev-5cm."
     )
 
 

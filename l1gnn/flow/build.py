@@ -84,7 +84,9 @@ def _layers(design: Design, synthesis: Synthesis) -> list[Layer]:
 
 def _graph_figures(reference: Reference, data: Sequence[Path]) -> GraphFigures:
     """How many edges of the uncapped radius graph the search keeps, in the data's first chunk."""
-    node = reference.node("RadiusGraph")
+    if not (node := reference.node("RadiusGraph")):
+        others = reference.framing.capacity - 1
+        return GraphFigures(search="complete", neighbours=others)
     radius, search, neighbours = map(getCustomOp(node).get_nodeattr, RadiusGraph.attributes)
     events = true_edges = kept_edges = 0
     if frames := next(reference.framing.read(data), None):

@@ -9,7 +9,7 @@ from l1gnn.files import cached_folder, check_readable, digest, toolkit_digest
 from l1gnn.shipped import SHIPPED, shipped_names
 
 if TYPE_CHECKING:
-    from l1gnn.models.llpnet import LLPNet
+    from l1gnn.models.base import Model
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class ModelFile:
         key = digest(toolkit_digest(), self.path)
         return cached_folder("exports", key, self._export) / "model.onnx"
 
-    def trained(self) -> "LLPNet":
+    def trained(self) -> "Model":
         from l1gnn.models.store import load_model
 
         if self.is_qonnx:

@@ -14,13 +14,20 @@ def probed_streams(design: Design) -> list[str]:
 
 
 def first_differing_layers(
-    design: Design, reference: Reference, tensors: Tensors, streams: Mapping[str, list[int]]
+    design: Design,
+    reference: Reference,
+    valid: NDArray[np.bool_],
+    tensors: Tensors,
+    streams: Mapping[str, list[int]],
 ) -> dict[int, str]:
     """For each event of a back-to-back run that goes wrong inside, where it first does."""
-    valid = tensors[reference.node("SortNodes").output[1]] != 0
-    # Which rows count, by a column's rank: every event, the valid nodes, the edges that exist.
-    counting = {1: np.ones(len(valid), bool), 2: valid}
-    counting[3] = tensors[reference.node("RadiusGraph").output[0]] >= 0
+    if sort := reference.node("SortNodes"):
+        valid = tensors[sort.output[1]] != 0
+    # Which rows count, by a column's rank: every event, the valid nodes, the slots in use.
+    counting = {(1, False): np.ones(len(valid), bool), (2, False): valid}
+    for on_triplets, makers in ((False, ("RadiusGraph", "CompleteGraph")), (True, ("Triplets",))):
+        if graph := reference.node(*makers):
+            counting[3, on_triplets] = tensors[graph.output[0]] >= 0
     bits = {probe.stream: probe.rows * probe.row_bits for probe in design.probes}
     unpacked = {name: _unpacked(beats, bits[name]) for name, beats in streams.items()}
     found: dict[int, str] = {}
@@ -29,7 +36,8 @@ def first_differing_layers(
         seen = np.full(expected.shape, np.nan)  # what never came differs from everything
         values = _values(unpacked[probe.stream], probe)[: expected.size]
         seen.reshape(-1)[: len(values)] = values
-        wrong = (seen != expected) & (counting[expected.ndim] | probe.expected.is_graph)
+        counts = counting[expected.ndim, probe.expected.on_triplets]
+        wrong = (seen != expected) & (counts | probe.expected.is_graph)
         for event in np.flatnonzero(wrong.reshape(len(wrong), -1).any(axis=1)).tolist():
             if event not in found:
                 place = np.unravel_index(wrong[event].argmax(), wrong.shape[1:])

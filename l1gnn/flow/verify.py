@@ -175,5 +175,7 @@ class _Verifier:
         observed = self.rtl.observe(beats, probed_streams(self.design), waveform)
         batches = list(self.reference.tensors(frames, thresholds))
         tensors: Tensors = {name: np.concatenate([b[name] for b in batches]) for name in batches[0]}
-        layers = first_differing_layers(self.design, self.reference, tensors, observed.streams)
+        layers = first_differing_layers(
+            self.design, self.reference, frames.valid, tensors, observed.streams
+        )
         return observed.results, layers

@@ -11,11 +11,12 @@ from qonnx.core.modelwrapper import ModelWrapper
 from qonnx.transformation.infer_shapes import InferShapes
 
 from l1gnn.errors import L1gnnError
-from l1gnn.models.llpnet import LLPNet
+from l1gnn.models.base import Model
 from l1gnn.nn.layer import Layer
 from l1gnn.nn.onnx_writer import OnnxWriter
 from l1gnn.ops.base import DOMAIN, OPSET_VERSION, QONNX_DOMAIN
 from l1gnn.reference import Stamp
+from l1gnn.settings import Selection
 
 _ONNX_OPSET, _ONNX_IR_VERSION = 13, 8
 _ARITHMETIC = {operator.add: "Add", operator.sub: "Sub", operator.mul: "Mul"}
@@ -27,8 +28,13 @@ class _Tracer(torch.fx.Tracer):
 
 
 @torch.no_grad()
-def to_qonnx(model: LLPNet) -> onnx.ModelProto:
+def to_qonnx(model: Model) -> onnx.ModelProto:
     """Follow `forward`, and let each layer that it calls write its own nodes."""
+    if not model.config.quantization:
+        raise L1gnnError(
+            "The model is in float, and firmware needs a quantized one; train with a "
+            "`quantization` section in the config."
+        )
     writer = OnnxWriter()
     names: dict[torch.fx.Node, Any] = {}
     *steps, returned = _Tracer().trace(model.eval()).nodes
@@ -56,19 +62,21 @@ def to_qonnx(model: LLPNet) -> onnx.ModelProto:
         opset_imports=[helper.make_opsetid(*opset) for opset in opsets.items()],
     )
     threshold = float(np.float32(model.default_threshold))
-    Stamp(selection=model.framing.selection, threshold=threshold).write(proto)
+    selection = Selection(**dict(model.framing.selection))
+    Stamp(selection=selection, threshold=threshold).write(proto)
     shaped: onnx.ModelProto = ModelWrapper(proto).transform(InferShapes()).model
     return shaped
 
 
-def _export_step(model: LLPNet, step: torch.fx.Node, arguments: Any, writer: OnnxWriter) -> Any:
+def _export_step(model: Model, step: torch.fx.Node, arguments: Any, writer: OnnxWriter) -> Any:
     if step.op == "placeholder":
         return step.name
     writer.layer = next(iter(step.meta.get("nn_module_stack", {})), "network").partition("@")[0]
     if step.target is operator.getitem:
         return arguments[0][arguments[1]]
     if step.target in _ARITHMETIC:
-        return writer.node(_ARITHMETIC[step.target], *arguments)
+        named = [a if isinstance(a, str) else writer.constant("number", [a]) for a in arguments]
+        return writer.node(_ARITHMETIC[step.target], *named)
     layer = model.get_submodule(str(step.target)) if step.op == "call_module" else None
     if not isinstance(layer, Layer):
         raise L1gnnError(f"'{step.target}' is not an l1gnn layer, so it cannot be exported.")

@@ -1,16 +1,14 @@
 """LLPNet: an EdgeConv autoencoder on the radius graph of an event's tracks."""
 
-from functools import cached_property
-
 import numpy as np
 import torch
 from torch import Tensor
 
 from l1gnn import nn
-from l1gnn.data.frames import Framing
+from l1gnn.data.frames import TrackFraming
 from l1gnn.fixed import Field
-from l1gnn.models.config import Config, FeatureScales, Graph
-from l1gnn.reference import OUTPUTS
+from l1gnn.models.base import Model
+from l1gnn.models.llpnet_config import FeatureScales, Graph, LLPNetConfig
 
 _LENGTH_EXPONENT = -3  # steps of 0.125 mm, well below any useful radius
 _MOMENTUM_EXPONENT = -3
@@ -115,16 +113,19 @@ class ReconstructionError(torch.nn.Module):
         return score
 
 
-class LLPNet(torch.nn.Module):
+class LLPNet(Model):
     """Frames of tracks in; each event's anomaly score and decision out."""
 
-    output_names = OUTPUTS
+    batch_events = 32
+    config: LLPNetConfig
+    framing: TrackFraming
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: LLPNetConfig) -> None:
         super().__init__()
         self.config = config
-        self.framing = Framing(config.selection, config.capacity, TRACK_FIELDS, THRESHOLD_FIELD)
-        self.default_threshold = 0.0
+        self.framing = TrackFraming(
+            config.selection, config.capacity, TRACK_FIELDS, THRESHOLD_FIELD
+        )
         self.tracks = nn.Fields(TRACK_FIELDS)
         self.setting = nn.Fields([THRESHOLD_FIELD])
         if config.graph.search == "window":
@@ -148,12 +149,8 @@ class LLPNet(torch.nn.Module):
         score = self.error(rebuilt, features, valid)
         return score, self.decision(score, self.setting(threshold))
 
-    @cached_property
-    def dense_layers(self) -> dict[str, nn.Dense]:
-        return {name: each for name, each in self.named_modules() if isinstance(each, nn.Dense)}
 
-
-def _blocks(config: Config) -> list[nn.EdgeConv]:
+def _blocks(config: LLPNetConfig) -> list[nn.EdgeConv]:
     network, bits = config.network, config.quantization
     widths = (len(TRACK_FIELDS), network.width, network.latent, network.width, len(TRACK_FIELDS))
 

@@ -5,30 +5,29 @@ import torch
 from numpy.typing import NDArray
 
 from l1gnn.data.frames import Frames
-from l1gnn.models.llpnet import LLPNet
-
-_BATCH_EVENTS = 32  # small enough for the edge tensors to stay in the processor's cache
+from l1gnn.models.base import Model
 
 
-def call(model: LLPNet, frames: Frames, thresholds: NDArray[np.float32]) -> list[torch.Tensor]:
+def call(model: Model, frames: Frames, thresholds: NDArray[np.float32]) -> list[torch.Tensor]:
     """The model's outputs for one batch, on the model's device."""
     device = next(model.parameters()).device
     inputs = (frames.nodes, frames.valid, thresholds[:, None])
     return list(model(*(torch.as_tensor(array, device=device) for array in inputs)))
 
 
-def scores(model: LLPNet, frames: Frames) -> NDArray[np.float32]:
+def scores(model: Model, frames: Frames) -> NDArray[np.float32]:
     """Each event's score."""
     return outputs(model, frames, np.zeros(len(frames), np.float32))["score"]
 
 
 @torch.no_grad()
 def outputs(
-    model: LLPNet, frames: Frames, thresholds: NDArray[np.float32]
+    model: Model, frames: Frames, thresholds: NDArray[np.float32]
 ) -> dict[str, NDArray[np.float32]]:
     """Each output by name, with a value for each event, from the model in eval mode."""
     model.eval()
-    spans = [slice(start, start + _BATCH_EVENTS) for start in range(0, len(frames), _BATCH_EVENTS)]
+    size = model.batch_events
+    spans = [slice(start, start + size) for start in range(0, len(frames), size)]
     batches = [call(model, frames[span], thresholds[span]) for span in spans]
     columns = [torch.cat(column)[:, 0].cpu().numpy() for column in zip(*batches, strict=True)]
     return dict(zip(model.output_names, columns, strict=True))

@@ -1,24 +1,38 @@
 """Graph layers that train in PyTorch and Brevitas, and know their own QONNX form."""
 
-from l1gnn.nn.dense import Dense, Precision
+from l1gnn.nn.complete import CompleteGraph, Gather, GatherDense, Places, Triplets
+from l1gnn.nn.dense import Dense, Precision, Requantize
 from l1gnn.nn.edge_conv import EdgeConv
 from l1gnn.nn.graph import Accept, EdgeDifference, GlobalMean, RadiusGraph, SortNodes
-from l1gnn.nn.rows import Columns, Concat, Fields, Quantize, Scale, SumOfSquares, Table
+from l1gnn.nn.pools import BestOf, Global, MeanAndMax
+from l1gnn.nn.rows import Columns, Concat, Fields, Quantize, Scale, Sum, SumOfSquares, Table
+from l1gnn.nn.softmax import Softmax
 
 __all__ = [
     "Accept",
+    "BestOf",
     "Columns",
+    "CompleteGraph",
     "Concat",
     "Dense",
     "EdgeConv",
     "EdgeDifference",
     "Fields",
+    "Gather",
+    "GatherDense",
+    "Global",
     "GlobalMean",
+    "MeanAndMax",
+    "Places",
     "Precision",
     "Quantize",
     "RadiusGraph",
+    "Requantize",
     "Scale",
+    "Softmax",
     "SortNodes",
+    "Sum",
     "SumOfSquares",
     "Table",
+    "Triplets",
 ]

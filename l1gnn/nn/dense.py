@@ -1,11 +1,11 @@
-"""A linear layer and its activation, in float or quantized."""
+"""A linear layer and its activation, in float or quantized; and a quantizer by itself."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import torch
 from torch import Tensor
 
-from l1gnn.errors import L1gnnError
 from l1gnn.nn.layer import Layer, to_numpy
 from l1gnn.nn.onnx_writer import OnnxWriter
 from l1gnn.nn.quantizers import BIAS_BITS, Steps, quantized_activation, quantized_linear
@@ -19,7 +19,43 @@ class Precision:
     output_bits: int
 
 
-class Dense(Layer):
+class Requantize(Layer):
+    """Rounds down to steps that suit each column, and saturates. In float, where `bits` is None,
+    it is only a ReLU or nothing."""
+
+    def __init__(self, columns: int, *, relu: bool, bits: int | None) -> None:
+        super().__init__()
+        self.relu, self.bits = relu, bits
+        if bits is None:
+            self.activation = torch.nn.ReLU() if relu else torch.nn.Identity()
+        else:
+            self.output_steps = Steps(torch.zeros(columns))
+            self.activation = quantized_activation(self.output_steps, bits, signed=not relu)
+
+    def forward(self, x: Tensor) -> Tensor:
+        activated: Tensor = self.activation(x)
+        return activated
+
+    def stored(self) -> dict[str, Tensor]:
+        """What a model file keeps of this layer, free of Brevitas' inner names."""
+        return {"output_exponent": self.output_steps.exponent} if self.bits else {}
+
+    def start_from(self, trained: Self, outputs: Tensor) -> None:
+        """Take over a float layer, with steps that suit its sample `outputs`."""
+        assert self.bits
+        self.output_steps.fit(outputs, self.bits, signed=not self.relu)
+
+    def export(self, onnx: OnnxWriter, x: str) -> str:
+        return self.export_quantizer(onnx, x)
+
+    def export_quantizer(self, onnx: OnnxWriter, x: str) -> str:
+        assert self.bits
+        x = onnx.node("Relu", x) if self.relu else x
+        step = to_numpy(self.output_steps())
+        return onnx.quant(x, step, self.bits, signed=not self.relu, rounding="FLOOR")
+
+
+class Dense(Requantize):
     """`activation(x @ weight.T + bias)`; in float where `precision` is None.
 
     The bias shares the output's step. The firmware can then drop an accumulator's low bits
@@ -29,27 +65,28 @@ class Dense(Layer):
     kept: Tensor
 
     def __init__(
-        self, inputs: int, outputs: int, *, relu: bool, precision: Precision | None = None
+        self,
+        inputs: int,
+        outputs: int,
+        *,
+        relu: bool,
+        precision: Precision | None = None,
+        bias: bool = True,
     ) -> None:
-        super().__init__()
-        self.relu, self.precision = relu, precision
+        super().__init__(outputs, relu=relu, bits=precision.output_bits if precision else None)
+        self.precision, self.has_bias = precision, bias
         self.register_buffer("kept", torch.ones(outputs, inputs, dtype=torch.bool))
         if precision is None:
-            self.linear = torch.nn.Linear(inputs, outputs)
-            self.activation = torch.nn.ReLU() if relu else torch.nn.Identity()
+            self.linear = torch.nn.Linear(inputs, outputs, bias)
             return
         self.weight_steps = Steps(torch.zeros(outputs, 1))
-        self.output_steps = Steps(torch.zeros(outputs))
+        bias_steps = self.output_steps if bias else None
         self.linear = quantized_linear(
-            inputs, outputs, self.weight_steps, precision.weight_bits, self.output_steps
-        )
-        self.activation = quantized_activation(
-            self.output_steps, precision.output_bits, signed=not relu
+            inputs, outputs, self.weight_steps, precision.weight_bits, bias_steps
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        activated: Tensor = self.activation(torch.nn.functional.linear(x, self.weight, self.bias))
-        return activated
+        return super().forward(torch.nn.functional.linear(x, self.weight, self.bias))
 
     @property
     def weight(self) -> Tensor:
@@ -59,26 +96,28 @@ class Dense(Layer):
     @property
     def bias(self) -> Tensor:
         """The bias as the forward pass uses it."""
+        if not self.has_bias:
+            return self.linear.weight.new_zeros(len(self.kept))
         bias = self.linear.bias
         return self.linear.bias_quant(bias).value if self.precision else bias  # type: ignore[operator]
 
     def stored(self) -> dict[str, Tensor]:
-        """What a model file keeps of this layer, free of Brevitas' inner names."""
-        tensors: dict[str, Tensor] = {"weight": self.linear.weight, "bias": self.linear.bias}
+        tensors: dict[str, Tensor] = {"weight": self.linear.weight}
+        if self.has_bias:
+            tensors["bias"] = self.linear.bias
         if self.precision:
             tensors["weight_exponent"] = self.weight_steps.exponent
-            tensors["output_exponent"] = self.output_steps.exponent
-        return tensors
+        return tensors | super().stored()
 
     @torch.no_grad()
-    def start_from(self, trained: "Dense", outputs: Tensor) -> None:
-        """Take over a float layer, with steps that suit its weights and its sample `outputs`."""
+    def start_from(self, trained: Self, outputs: Tensor) -> None:
         assert self.precision
+        super().start_from(trained, outputs)
         self.weight_steps.fit(trained.weight.T, self.precision.weight_bits, signed=True)
-        self.output_steps.fit(outputs, self.precision.output_bits, signed=not self.relu)
         self.linear.weight.copy_(trained.weight)
-        self.linear.bias.copy_(trained.bias + self.output_steps() / 2)
-        self.kept.copy_(trained.kept)
+        self.kept.copy_(trained.weight != 0)
+        if self.has_bias:
+            self.linear.bias.copy_(trained.bias + self.output_steps() / 2)
 
     @torch.no_grad()
     def prune(self, sparsity: float) -> None:
@@ -90,7 +129,9 @@ class Dense(Layer):
     @torch.no_grad()
     def silence(self, outputs: Tensor) -> None:
         """Make the marked outputs zero for any input, so that the firmware leaves them out."""
-        self.kept[outputs], self.linear.bias[outputs] = False, 0
+        self.kept[outputs] = False
+        if self.has_bias:
+            self.linear.bias[outputs] = 0
         self.zero_pruned()
 
     @torch.no_grad()
@@ -99,20 +140,15 @@ class Dense(Layer):
         self.linear.weight.mul_(self.kept)
 
     def export(self, onnx: OnnxWriter, x: str) -> str:
-        if not self.precision:
-            raise L1gnnError(
-                f"Layer {onnx.layer} is in float, and firmware needs a quantized model; train "
-                "with a `quantization` section in the config."
-            )
+        assert self.precision
         weight_step, output_step = to_numpy(self.weight_steps()).T, to_numpy(self.output_steps())
         weight = onnx.constant("weight", to_numpy(self.weight).T)
         weight = onnx.quant(
             weight, weight_step, self.precision.weight_bits, signed=True, rounding="ROUND"
         )
-        bias = onnx.constant("bias", to_numpy(self.bias))
-        bias = onnx.quant(bias, output_step, BIAS_BITS, signed=True, rounding="ROUND")
-        x = onnx.node("Add", onnx.node("MatMul", x, weight), bias)
-        x = onnx.node("Relu", x) if self.relu else x
-        return onnx.quant(
-            x, output_step, self.precision.output_bits, signed=not self.relu, rounding="FLOOR"
-        )
+        x = onnx.node("MatMul", x, weight)
+        if self.has_bias:
+            bias = onnx.constant("bias", to_numpy(self.bias))
+            bias = onnx.quant(bias, output_step, BIAS_BITS, signed=True, rounding="ROUND")
+            x = onnx.node("Add", x, bias)
+        return self.export_quantizer(onnx, x)

@@ -64,9 +64,14 @@ def quantized_activation(steps: Steps, bits: int, *, signed: bool) -> Any:
 
 
 def quantized_linear(
-    inputs: int, outputs: int, weight_steps: Steps, weight_bits: int, bias_steps: Steps
+    inputs: int, outputs: int, weight_steps: Steps, weight_bits: int, bias_steps: Steps | None
 ) -> Any:
     """A linear layer whose weights and biases round to the nearest step."""
+    bias = {
+        "bias_quant": Int8BiasPerTensorFixedPointInternalScaling,
+        "bias_bit_width": BIAS_BITS,
+        "bias_scaling_impl": bias_steps,
+    }
     return qnn.QuantLinear(
         inputs,
         outputs,
@@ -74,7 +79,5 @@ def quantized_linear(
         weight_bit_width=weight_bits,
         weight_narrow_range=False,
         weight_scaling_impl=weight_steps,
-        bias_quant=Int8BiasPerTensorFixedPointInternalScaling,
-        bias_bit_width=BIAS_BITS,
-        bias_scaling_impl=bias_steps,
+        **(bias if bias_steps else {"bias": False}),
     )

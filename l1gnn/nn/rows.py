@@ -43,7 +43,8 @@ class Columns(Layer):
         self.columns = list(columns)
 
     def forward(self, x: Tensor) -> Tensor:
-        return x[..., self.columns]
+        first = self.columns[0]
+        return x.narrow(-1, first, 1) if len(self.columns) == 1 else x[..., self.columns]
 
     def export(self, onnx: OnnxWriter, x: str) -> str:
         return onnx.node("Columns", x, columns=self.columns)
@@ -92,7 +93,7 @@ class Quantize(Layer):
 
 
 class Table(Layer):
-    """A function of values from zero up, as `2**bits` entries rounded to `output`'s steps."""
+    """A function of values from `start` up, as `2**bits` entries rounded to `output`'s steps."""
 
     def __init__(
         self,
@@ -101,31 +102,44 @@ class Table(Layer):
         bits: int,
         exponent: int,
         output: Field,
+        start: float = 0,
     ) -> None:
         super().__init__()
-        self.exponent = exponent
-        values = function(np.ldexp(np.arange(1 << bits, dtype=np.float64), exponent))
-        self.entries = snap(values[:, None], [output])[:, 0].tolist()
+        self.exponent, self.start = exponent, start
+        values = function(start + np.ldexp(np.arange(1 << bits, dtype=np.float64), exponent))
+        self.entries = snap(values[:, None], [output])[:, 0]
 
     def forward(self, x: Tensor) -> Tensor:
-        found = ops.Table.compute(to_numpy(x), exponent=self.exponent, entries=self.entries)
+        found = ops.Table.compute(
+            to_numpy(x) - self.start, exponent=self.exponent, entries=self.entries
+        )
         return torch.as_tensor(found, device=x.device)
 
     def export(self, onnx: OnnxWriter, x: str) -> str:
-        return onnx.node("Table", x, exponent=self.exponent, entries=self.entries)
+        x = onnx.node("Sub", x, onnx.constant("start", [self.start])) if self.start else x
+        return onnx.node("Table", x, exponent=self.exponent, entries=self.entries.tolist())
 
 
-class SumOfSquares(Layer):
-    """One column: the sum of the squares of a row's `width` columns."""
+class Sum(Layer):
+    """One column: the sum of a row's `width` columns."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.width = width
 
     def forward(self, x: Tensor) -> Tensor:
-        return x.square().sum(dim=-1, keepdim=True)
+        return x.sum(dim=-1, keepdim=True)
 
     def export(self, onnx: OnnxWriter, x: str) -> str:
-        ones = onnx.constant("ones", np.ones((self.width, 1)))
+        return onnx.node("MatMul", x, onnx.constant("ones", np.ones((self.width, 1))))
+
+
+class SumOfSquares(Sum):
+    """One column: the sum of the squares of a row's `width` columns."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x.square())
+
+    def export(self, onnx: OnnxWriter, x: str) -> str:
         # qonnx's cleanup breaks a node that names one tensor twice.
-        return onnx.node("MatMul", onnx.node("Mul", x, onnx.node("Identity", x)), ones)
+        return super().export(onnx, onnx.node("Mul", x, onnx.node("Identity", x)))

@@ -1,19 +1,31 @@
 """l1gnn's QONNX operators. qonnx finds them by importing their domain, which is this package."""
 
-from l1gnn.ops.edges import AggregateMax, GatherNodes
-from l1gnn.ops.events import Accept, GlobalMean
+from l1gnn.ops.complete_graph import CompleteGraph, GatherMembers, GatherSides, Places, Triplets
+from l1gnn.ops.edges import AggregateMax, AggregateMean, GatherNodes
+from l1gnn.ops.events import Accept, Broadcast, GlobalBest, GlobalMax, GlobalMean, GlobalSum
 from l1gnn.ops.radius_graph import RadiusGraph
-from l1gnn.ops.rows import Columns, Fields, Table
+from l1gnn.ops.rows import BestOf, Columns, Fields, Table
 from l1gnn.ops.sort_nodes import SortNodes
 
 __all__ = [
     "Accept",
     "AggregateMax",
+    "AggregateMean",
+    "BestOf",
+    "Broadcast",
     "Columns",
+    "CompleteGraph",
     "Fields",
+    "GatherMembers",
     "GatherNodes",
+    "GatherSides",
+    "GlobalBest",
+    "GlobalMax",
     "GlobalMean",
+    "GlobalSum",
+    "Places",
     "RadiusGraph",
     "SortNodes",
     "Table",
+    "Triplets",
 ]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from l1gnn.ops.base import Operator, Tensor
+from l1gnn.ops.events import largest, rounded_mean
 
 
 class GatherNodes(Operator):
@@ -24,5 +25,14 @@ class AggregateMax(Operator):
 
     @staticmethod
     def compute(edges: Tensor, neighbours: Tensor) -> Tensor:
-        present = neighbours[..., None] >= 0
-        return np.where(present.any(axis=2), np.where(present, edges, -np.inf).max(axis=2), 0)
+        return largest(edges, neighbours >= 0)
+
+
+class AggregateMean(Operator):
+    """For each node, the mean over its edges, rounded down to steps of `2**exponent`."""
+
+    attributes = {"exponent": "i"}
+
+    @staticmethod
+    def compute(edges: Tensor, neighbours: Tensor, *, exponent: int) -> Tensor:
+        return rounded_mean(edges, neighbours >= 0, divisor=1, exponent=exponent)

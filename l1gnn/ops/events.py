@@ -1,8 +1,9 @@
-"""Operators that give one row for each event."""
+"""Operators that give one row for each event, or hand it back to the event's other rows."""
 
 import numpy as np
 
 from l1gnn.ops.base import Operator, Tensor
+from l1gnn.ops.rows import best_place
 
 RECIPROCAL_BITS = 17  # the unsigned width of a DSP's narrow input
 
@@ -14,6 +15,27 @@ def reciprocals(capacity: int, divisor: int) -> tuple[list[int], int]:
     return [0, *(((2 << shift) + total) // (2 * total) for total in totals)], -shift
 
 
+def rounded_mean(rows: Tensor, present: Tensor, *, divisor: int, exponent: int) -> Tensor:
+    """The mean of `rows[..., row, column]` where `present[..., row]`, as the firmware takes it."""
+    codes, code_exponent = reciprocals(present.shape[-1], divisor)
+    total = np.where(present[..., None], rows, 0).sum(axis=-2, dtype=np.float64)
+    product = total * np.array(codes)[present.sum(axis=-1), None]
+    mean: Tensor = np.floor(product * 2.0 ** (code_exponent - exponent)) * 2.0**exponent
+    return mean.astype(np.float32)
+
+
+def largest(rows: Tensor, present: Tensor) -> Tensor:
+    """The largest of `rows[..., row, column]` where `present[..., row]`; zero if none is."""
+    top = np.where(present[..., None], rows, -np.inf).max(axis=-2)
+    return np.where(present.any(axis=-1, keepdims=True), top, 0)
+
+
+def _listed(rows: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+    """Each event's nodes, edges or triplets as one list, and which of them are present."""
+    present = mask != 0 if mask.ndim == 2 else mask >= 0
+    return rows.reshape(len(rows), -1, rows.shape[-1]), present.reshape(len(rows), -1)
+
+
 class GlobalMean(Operator):
     """The mean over valid nodes, divided by `divisor`, rounded down to steps of `2**exponent`."""
 
@@ -21,11 +43,43 @@ class GlobalMean(Operator):
 
     @staticmethod
     def compute(nodes: Tensor, valid: Tensor, *, divisor: int, exponent: int) -> Tensor:
-        codes, code_exponent = reciprocals(valid.shape[1], divisor)
-        total = np.where(valid[..., None] != 0, nodes, 0).sum(axis=1, dtype=np.float64)
-        product = total * np.array(codes)[np.count_nonzero(valid, axis=1), None]
-        mean: Tensor = np.floor(product * 2.0 ** (code_exponent - exponent)) * 2.0**exponent
-        return mean.astype(np.float32)
+        return rounded_mean(nodes, valid != 0, divisor=divisor, exponent=exponent)
+
+
+class GlobalSum(Operator):
+    """Each column's sum over an event's nodes, edges or triplets."""
+
+    @staticmethod
+    def compute(rows: Tensor, mask: Tensor) -> Tensor:
+        rows, present = _listed(rows, mask)
+        return np.asarray(np.where(present[..., None], rows, 0).sum(axis=1))
+
+
+class GlobalMax(Operator):
+    """Each column's largest value over an event's nodes, edges or triplets; zero without any."""
+
+    @staticmethod
+    def compute(rows: Tensor, mask: Tensor) -> Tensor:
+        return largest(*_listed(rows, mask))
+
+
+class GlobalBest(Operator):
+    """The row with the largest first column, then the largest second...; zeros without any."""
+
+    @staticmethod
+    def compute(rows: Tensor, mask: Tensor) -> Tensor:
+        rows, present = _listed(rows, mask)
+        best = rows[np.arange(len(rows)), best_place(rows, present)]
+        return np.where(present.any(axis=1, keepdims=True), best, 0)
+
+
+class Broadcast(Operator):
+    """An event's row, for each of its nodes, edges or triplets."""
+
+    @staticmethod
+    def compute(row: Tensor, mask: Tensor) -> Tensor:
+        spread = np.expand_dims(row, tuple(range(1, mask.ndim)))
+        return np.broadcast_to(spread, (*mask.shape, row.shape[-1]))
 
 
 class Accept(Operator):

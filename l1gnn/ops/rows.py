@@ -52,6 +52,26 @@ class Table(Operator):
     attributes = {"exponent": "i", "entries": "floats"}
 
     @staticmethod
-    def compute(rows: Tensor, *, exponent: int, entries: Sequence[float]) -> Tensor:
+    def compute(rows: Tensor, *, exponent: int, entries: Sequence[float] | Tensor) -> Tensor:
         index = np.clip(np.floor(rows * 2.0**-exponent), 0, len(entries) - 1).astype(np.intp)
         return np.asarray(entries, np.float32)[index]
+
+
+def best_place(rows: Tensor, present: Tensor) -> Tensor:
+    """Which of the present `rows[..., row, column]` is largest, column by column."""
+    for column in np.moveaxis(rows, -1, 0):
+        column = np.where(present, column, -np.inf)
+        present = present & (column == column.max(axis=-1, keepdims=True))
+    return np.asarray(present.argmax(axis=-1))
+
+
+class BestOf(Operator):
+    """Of a row's equal groups of columns, the one with the largest first, then second... value."""
+
+    attributes = {"groups": "i"}
+
+    @staticmethod
+    def compute(rows: Tensor, *, groups: int) -> Tensor:
+        rows = rows.reshape(*rows.shape[:-1], groups, -1)
+        place = best_place(rows, np.ones(rows.shape[:-1], bool))
+        return np.take_along_axis(rows, place[..., None, None], axis=-2)[..., 0, :]

@@ -60,9 +60,9 @@ class GraphFigures(BaseModel):
 
     search: str
     neighbours: int
-    events: int
-    true_edges: int
-    kept_edges: int
+    events: int = 0
+    true_edges: int = 0
+    kept_edges: int = 0
 
 
 class Report(Settings):

@@ -42,12 +42,12 @@ class Simulator:
         self,
         folder: Path,
         top: str,
-        parameters: Mapping[str, int] = {},
+        parameters: Mapping[str, str] = {},
         *,
         driven: Sequence[str] = ("*",),
     ) -> None:
         self._folder, self._top, self._driven = folder, top, driven
-        self._parameters = [f"-G{name}={_sized(value)}" for name, value in parameters.items()]
+        self._parameters = [f"-G{name}={value}" for name, value in parameters.items()]
         libraries = cocotb_tools.config.libs_dir
         self._toolchain = digest(
             tool("verilator").version, version("cocotb"), str(libraries), *_OPTIONS
@@ -117,7 +117,3 @@ class Simulator:
                 shutil.copyfile(compiled, objects / compiled.name)
             make()
             shutil.copy(objects / "simulator", output)
-
-
-def _sized(value: int) -> str:
-    return str(value) if value < 2**31 else f"64'd{value}"

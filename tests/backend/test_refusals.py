@@ -5,9 +5,9 @@ from onnx import helper, numpy_helper
 
 from l1gnn.backend.convert import convert
 from l1gnn.errors import L1gnnError
-from l1gnn.models.config import Config
 from l1gnn.models.export import to_qonnx
 from l1gnn.models.llpnet import LLPNet
+from l1gnn.models.llpnet_config import LLPNetConfig
 from l1gnn.reference import read_qonnx
 from l1gnn.settings import Target
 from tests.networks import TINY, llpnet
@@ -99,7 +99,7 @@ def test_a_constant_that_would_add_an_axis_is_refused(model, tmp_path):
 
 def test_a_float_model_is_refused():
     with pytest.raises(L1gnnError, match="encoder1 is in float"):
-        to_qonnx(LLPNet(Config()))
+        to_qonnx(LLPNet(LLPNetConfig()))
 
 
 def test_lanes_must_divide_the_capacity(model, tmp_path):

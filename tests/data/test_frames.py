@@ -1,11 +1,11 @@
 import numpy as np
 
-from l1gnn.data.frames import Framing
+from l1gnn.data.frames import TrackFraming
 from l1gnn.data.tracks import Tracks
 from l1gnn.fixed import Field
 from l1gnn.settings import Selection
 
-FRAMING = Framing(
+FRAMING = TrackFraming(
     Selection(),
     3,
     (Field("pt", 8, False, -1), Field("z", 4, True, -1)),

@@ -18,8 +18,8 @@ SWEEP = [
     p.FrameIn(lanes=3, beats=7, lane_w=24, row_w=17, threshold_w=24),
     p.ResultOut(row_w=8, data_w=8),
     p.ResultOut(row_w=21, data_w=24),
-    p.Accumulate(beats=2, row_w=1, sum_w=2, signed_rows=False),
-    p.Accumulate(beats=54, row_w=28, sum_w=34, signed_rows=True),
+    p.Accumulate(beats=2, columns=1, column_w=2, largest=False),
+    p.Accumulate(beats=54, columns=3, column_w=34, largest=False),
     p.Sort(lanes=1, beats=2, row_w=6, key_w=2, key_flip=0),
     p.Sort(lanes=3, beats=7, row_w=50, key_w=40, key_flip=2**39 + 255),
     p.Sort(lanes=8, beats=4, row_w=16, key_w=5, key_flip=16),
@@ -36,13 +36,21 @@ SWEEP = [
     p.AllPairsGraph(lanes=4, beats=5, slots=9, dimensions=3, coordinate_w=16, limit=51),
     p.AllPairsGraph(lanes=1, beats=2, slots=2, dimensions=1, coordinate_w=4, limit=1),
     p.AllPairsGraph(lanes=3, beats=4, slots=13, dimensions=2, coordinate_w=12, limit=625),
+    p.Accumulate(beats=8, columns=5, column_w=4, largest=True),
+    p.FixedGather(lanes=1, beats=8, row_w=9, discards=False, taps=(1, 2, 3, 4, 5, 6, 7)),
+    p.FixedGather(lanes=2, beats=2, row_w=30, discards=True, taps=(0, 1)),
+    p.FixedGather(lanes=9, beats=10, row_w=3, discards=True, taps=(89, 0, 0, 41)),
+    p.Broadcast(beats=2, row_w=1),
+    p.Broadcast(beats=9, row_w=40),
+    p.Places(lanes=1, beats=8),
+    p.Places(lanes=3, beats=3),
 ]
 
 
 def run_bench(primitive, rtl, folder):
     bench = "radius_graph" if primitive.kind.endswith("_graph") else primitive.kind
     settings = json.dumps({"class": type(primitive).__name__, **asdict(primitive)})
-    simulator = Simulator(rtl, f"l1gnn_{primitive.kind}", primitive.parameters)
+    simulator = Simulator(rtl, f"l1gnn_{primitive.kind}", primitive.rtl_parameters)
     simulator.run(f"bench_{bench}", folder, settings)
 
 
@@ -57,12 +65,16 @@ def test_primitive_matches_its_reference_and_its_latency(primitive, tmp_path):
         (1, "valid_delay", "rst ? '0 :", "1'b0 ? '0 :"),
         (3, "frame_in", "overflow_reg <= overflow_reg || tuser", "overflow_reg <= tuser"),
         (5, "result_out", "if (free) begin", "if (1'b1) begin"),
-        (7, "accumulate", "SIGNED_ROWS != 0", "SIGNED_ROWS == 0"),
+        (7, "accumulate", "LARGEST != 0 || first_reg ?", "LARGEST != 0 ?"),
         (9, "sort_cell", "KEY_W] < held_reg", "KEY_W] <= held_reg"),
         (13, "window_gather", "slot % 2 == 1 ?", "slot % 2 == 0 ?"),
         (16, "table_gather", "$clog2(1 + (SKEW + BEATS - 1) / BEATS)", "1"),
         (18, "radius_test", "-(LIMIT + 1)", "-LIMIT"),
         (21, "all_pairs_cell", " && !itself", ""),
+        (24, "accumulate", "|| first_reg || larger", "|| larger"),
+        (26, "fixed_gather", "last && !discard", "last"),
+        (29, "broadcast", "if (s_rows_valid) m_rows_data", "m_rows_data"),
+        (31, "places", "* LANES + lane", "+ lane"),
     ],
 )
 def test_bench_catches_a_planted_fault(case, module, right, wrong, tmp_path):

@@ -4,13 +4,13 @@ import torch
 
 from l1gnn.errors import L1gnnError
 from l1gnn.models import train as training
-from l1gnn.models.config import Config
 from l1gnn.models.llpnet import LLPNet
+from l1gnn.models.llpnet_config import LLPNetConfig
 from l1gnn.models.score import scores
 from l1gnn.models.store import load_model
 from tests.networks import write_random_sample
 
-CONFIG = Config.model_validate(
+CONFIG = LLPNetConfig.model_validate(
     {
         "capacity": 12,
         "network": {"width": 8},
@@ -26,7 +26,7 @@ def data(tmp_path):
 
 
 def test_the_defaults_are_the_papers():
-    config = Config()
+    config = LLPNetConfig()
     model = LLPNet(config)
     shapes = [tuple(dense.weight.T.shape) for dense in model.dense_layers.values()]
     assert shapes == [(23, 32), (32, 32), (64, 6), (6, 6), (12, 32), (32, 32), (64, 10), (10, 10)]

@@ -8,8 +8,8 @@ from scipy.spatial import cKDTree
 
 from l1gnn import ops
 from l1gnn.backend.frontend import OPERATORS
-from l1gnn.models.config import Config
 from l1gnn.models.llpnet import LLPNet
+from l1gnn.models.llpnet_config import LLPNetConfig
 
 quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 
@@ -45,7 +45,7 @@ def test_both_searches_agree_with_a_k_d_tree(seed, dimensions, radius):
 
 
 def test_all_pairs_agrees_with_a_k_d_tree_on_real_tracks(delphes):
-    (frames,) = LLPNet(Config()).framing.read([delphes["signal"]])
+    (frames,) = LLPNet(LLPNetConfig()).framing.read([delphes["signal"]])
     for points, valid in zip(frames.nodes[..., 3:6], frames.valid, strict=True):
         assert pairs(search(points, valid, 0.9, "all_pairs", 215)) == true_pairs(points, valid, 0.9)
 

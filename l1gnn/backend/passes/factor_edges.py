@@ -1,35 +1,79 @@
-"""Multiply by a first layer's weights once for each node instead of once for each edge."""
+"""Multiply by a first layer's weights once for each node, not for each edge or triplet."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
 
-from l1gnn.backend.network import ENDS, Gather, Linear, Network, Tensor, linear
+from l1gnn.backend.network import (
+    FROM_EVENT,
+    Array,
+    Domain,
+    End,
+    Gather,
+    Linear,
+    Network,
+    Tensor,
+    linear,
+)
+
+Terms = list[tuple[Tensor, Array]]
 
 
 def factor_edges(network: Network) -> Network:
-    """`gather(x) @ W` becomes `gather(x @ W)`; each edge then only adds its two ends."""
+    """`gather(x) @ W` becomes `gather(x @ W)`; each edge or triplet then only adds its parts."""
     return network.rewrite(_factor)
 
 
 def _factor(tensor: Tensor) -> Tensor:
-    if not isinstance(tensor, Linear):
+    if not isinstance(tensor, Linear) or tensor.domain not in (Domain.EDGES, Domain.TRIPLETS):
         return tensor
-    terms = list(zip(tensor.inputs, tensor.weights, strict=True))
-    gathered = [(source, weight) for source, weight in terms if isinstance(source, Gather)]
-    if np.max(sum(np.count_nonzero(weight, axis=0) for _, weight in gathered)) <= len(ENDS):
+    own: Terms = []
+    by_end: dict[End, Terms] = defaultdict(list)
+    for source, weight in zip(tensor.inputs, tensor.weights, strict=True):
+        if isinstance(source, Gather) and source.inputs[0].domain is not Domain.EDGES:
+            by_end[source.end].append((source.inputs[0], weight))
+            graph = source.inputs[1]
+        else:
+            own.append((source, weight))
+    products = sum(np.count_nonzero(w, axis=0) for terms in by_end.values() for _, w in terms)
+    if np.max(products) <= len(by_end):
         return tensor
 
-    # One product gives both ends' parts side by side, so that they share partial sums.
-    place = dict(zip(ENDS, np.split(np.eye(len(ENDS) * tensor.width), len(ENDS)), strict=True))
-    per_node = linear(
-        [(gather.inputs[0], weight @ place[gather.end]) for gather, weight in gathered],
-        tensor.bias @ place["target"],
-        layer=tensor.layer,
-    )
-    per_edge = [(source, weight) for source, weight in terms if not isinstance(source, Gather)]
-    pattern = replace(gathered[0][0], label=None, layer=tensor.layer, width=per_node.width)
-    for end in ENDS:
-        part = replace(pattern, inputs=(per_node, pattern.inputs[1]), end=end)
-        per_edge.append((part, place[end].T))
-    return linear(per_edge, 0, layer=tensor.layer, label=tensor.label)
+    identity, bias = np.eye(tensor.width), tensor.bias
+    parts = _per_node(tensor, {end: by_end[end] for end in by_end if end != FROM_EVENT})
+    if FROM_EVENT in by_end:
+        per_event = linear(by_end[FROM_EVENT], bias, layer=tensor.layer)
+        parts[FROM_EVENT], bias = (per_event, identity), 0 * bias
+    if "target" in parts:
+        # All that a node's edges share is added once. The event's part comes late, and so joins
+        # in a step of its own, which keeps the other end's gather from waiting for it.
+        shared = [parts["target"]]
+        if FROM_EVENT in parts:
+            spread = _gather(parts.pop(FROM_EVENT)[0], FROM_EVENT, Domain.NODES, tensor.layer)
+            shared.append((spread, identity))
+        parts["target"], bias = (linear(shared, bias, layer=tensor.layer), identity), 0 * bias
+    for end, (rows, picks) in parts.items():
+        gather = _gather(rows, end, tensor.domain, tensor.layer)
+        own.append((replace(gather, inputs=(rows, graph)), picks))
+    return linear(own, bias, layer=tensor.layer, label=tensor.label)
+
+
+def _per_node(tensor: Linear, by_end: dict[End, Terms]) -> dict[End, tuple[Tensor, Array]]:
+    """One product with all ends' parts side by side, so that they share partial sums.
+
+    Gives each end that product and the matrix that picks its part; equal parts are made once.
+    """
+    keys = {end: tuple((x, w.tobytes()) for x, w in terms) for end, terms in by_end.items()}
+    distinct = {key: by_end[end] for end, key in keys.items()}
+    if not distinct:
+        return {}
+    blocks = np.split(np.eye(len(distinct) * tensor.width), len(distinct))
+    place = dict(zip(distinct, blocks, strict=True))
+    terms = [(x, weight @ place[key]) for key, each in distinct.items() for x, weight in each]
+    product = linear(terms, 0, layer=tensor.layer)
+    return {end: (product, place[key].T) for end, key in keys.items()}
+
+
+def _gather(rows: Tensor, end: End, domain: Domain, layer: str) -> Gather:
+    return Gather(label=None, layer=layer, domain=domain, width=rows.width, inputs=(rows,), end=end)

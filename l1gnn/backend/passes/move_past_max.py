@@ -5,10 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from l1gnn.backend.network import (
+    Combine,
     Domain,
     Linear,
-    Max,
     Network,
+    RadiusGraph,
+    Reduce,
     Relu,
     Requantize,
     Rounding,
@@ -21,12 +23,19 @@ from l1gnn.backend.network import (
 def move_past_max(network: Network) -> Network:
     """`max(f(x))` becomes `f(max(x))` for a bias, a ReLU or a quantizer.
 
-    This holds for every valid node, since its self-loop leaves it at least one edge.
+    This holds in a radius graph, since its self-loop leaves every valid node at least one edge.
     """
-    return network.rewrite(lambda tensor: _move(tensor) if isinstance(tensor, Max) else tensor)
+    return network.rewrite(_rewrite)
 
 
-def _move(largest: Max, rounded_by: Requantize | None = None) -> Tensor:
+def _rewrite(tensor: Tensor) -> Tensor:
+    match tensor:
+        case Reduce(combine=Combine.MAX, domain=Domain.NODES, inputs=(_, RadiusGraph())):
+            return _move(tensor)
+    return tensor
+
+
+def _move(largest: Reduce, rounded_by: Requantize | None = None) -> Tensor:
     edges, graph = largest.inputs
     if isinstance(edges, Relu | Requantize):
         inner = replace(largest, label=None, inputs=(edges.inputs[0], graph))

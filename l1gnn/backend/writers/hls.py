@@ -88,6 +88,8 @@ def _value(net: Net, name: str, a: str, b: str = "", has_a: str = "", has_b: str
             return _times(a, shift) if shift >= 0 else f"{a} >> {min(-shift, 63)}"
         case Op.LOW_BITS:
             return a
+        case Op.JOIN:
+            return f"{_times(a, net.settings[0])} + {b}"
         case Op.CLIP:
             return f"{a} < {net.low} ? {net.low} : {a} > {net.high} ? {net.high} : {a}"
         case Op.MASK:

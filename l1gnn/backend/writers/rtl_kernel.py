@@ -114,6 +114,9 @@ class _Body:
                 return self._bits(a, net.bits, -net.settings[0])
             case Op.LOW_BITS:
                 return self._bits(a, net.bits)
+            case Op.JOIN:
+                low = net.settings[0]
+                return _joined([self._bits(a, net.bits - low), self._bits(others[0], low)])
             case Op.CLIP:
                 return self._clip(net)
             case Op.MASK:

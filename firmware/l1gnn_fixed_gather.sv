@@ -1,0 +1,53 @@
+// Stores each frame, and replays it as a turning ring. In beat b, port p gives row
+// (b * LANES + TAPS[p]) of the frame, counted round its end. The input may pause. With DISCARDS,
+// the top bit of a row abandons the frame.
+`default_nettype none
+
+module l1gnn_fixed_gather #(
+    parameter int LANES = 1,
+    parameter int BEATS = 8,
+    parameter int ROW_W = 8,
+    parameter int DISCARDS = 0,
+    parameter int PORTS = 1,
+    parameter logic [PORTS*8-1:0] TAPS = 0
+) (
+    input  wire logic                   clk,
+    input  wire logic                   rst,
+    input  wire logic                   s_rows_valid,
+    input  wire logic [LANES*ROW_W-1:0] s_rows_data,
+    output wire logic                   m_rows_valid,
+    output wire logic [PORTS*ROW_W-1:0] m_rows_data
+);
+  localparam int BEAT_W = LANES * ROW_W;
+
+  logic [(BEATS-1)*BEAT_W-1:0] earlier_reg;
+  logic [BEATS*BEAT_W-1:0] ring_reg;
+  logic [BEATS-1:0] pending_reg;
+  logic last;
+  wire logic discard = DISCARDS != 0 && s_rows_data[ROW_W-1];
+  wire logic whole = s_rows_valid && last && !discard;
+  wire logic [BEATS*BEAT_W-1:0] frame = {s_rows_data, earlier_reg};
+
+  /* verilator lint_off PINCONNECTEMPTY */
+  l1gnn_beat_counter #(.BEATS(BEATS)) counter (
+      .clk, .rst, .valid(s_rows_valid), .restart(discard), .beat(), .last
+  );
+  /* verilator lint_on PINCONNECTEMPTY */
+
+  always_ff @(posedge clk) begin
+    if (s_rows_valid) earlier_reg <= frame[BEATS*BEAT_W-1:BEAT_W];
+    ring_reg <= whole ? frame : {ring_reg[BEAT_W-1:0], ring_reg[BEATS*BEAT_W-1:BEAT_W]};
+    pending_reg <= rst ? '0 : whole ? '1 : pending_reg >> 1;
+  end
+
+  assign m_rows_valid = pending_reg[0];
+  for (genvar port = 0; port < PORTS; port++) begin : ports
+    localparam int TAP = int'(TAPS[port*8+:8]);
+    if (TAP >= LANES * BEATS) begin : bad_tap
+      $error("l1gnn_fixed_gather: a tap must be below LANES * BEATS");
+    end
+    assign m_rows_data[port*ROW_W+:ROW_W] = ring_reg[TAP*ROW_W+:ROW_W];
+  end
+endmodule
+
+`default_nettype wire

@@ -1,0 +1,58 @@
+// Stores each frame, and replays it as a turning ring. In beat b, port p gives row
+// (b * LANES + TAPS(p)) of the frame, counted round its end. With DISCARDS, the top bit of a row
+// abandons the frame.
+#ifndef L1GNN_FIXED_GATHER_H
+#define L1GNN_FIXED_GATHER_H
+
+#include "l1gnn_stream.h"
+
+namespace l1gnn {
+
+template <typename CONFIG>
+void fixed_gather(stream<CONFIG::ROW_W> rows[CONFIG::LANES],
+                  stream<CONFIG::ROW_W> found[CONFIG::PORTS]) {
+#pragma HLS pipeline II = 1 style = flp
+    constexpr int LANES = CONFIG::LANES, BEATS = CONFIG::BEATS, ROWS = LANES * BEATS;
+    static ap_uint<CONFIG::ROW_W> frame[ROWS], ring[ROWS];
+    static ap_uint<address_bits(BEATS)> write_beat = 0, replay_beat = 0;
+    static bool replaying = false;
+#pragma HLS array_partition variable = frame type = complete
+#pragma HLS array_partition variable = ring type = complete
+#pragma HLS reset variable = write_beat
+#pragma HLS reset variable = replay_beat
+#pragma HLS reset variable = replaying
+    ap_uint<CONFIG::ROW_W> beat[LANES];
+#pragma HLS array_partition variable = beat type = complete
+
+    if (replaying) {
+        for (int port = 0; port < CONFIG::PORTS; port++) {
+#pragma HLS unroll
+            found[port].write(ring[CONFIG::TAPS(port)]);
+        }
+        for (int lane = 0; lane < LANES; lane++) {
+#pragma HLS unroll
+            beat[lane] = ring[lane];
+        }
+        shift_in<ROWS, LANES>(ring, beat);
+        replaying = !count_beat<BEATS>(replay_beat);
+    }
+
+    // A frame takes as many calls to arrive as to replay, so the ring is free by its last beat.
+    if (rows[0].empty())
+        return;
+    read_beat<LANES>(rows, beat);
+    shift_in<ROWS, LANES>(frame, beat);
+    if (CONFIG::DISCARDS && beat[0][CONFIG::ROW_W - 1]) {
+        write_beat = 0;
+    } else if (count_beat<BEATS>(write_beat)) {
+        for (int row = 0; row < ROWS; row++) {
+#pragma HLS unroll
+            ring[row] = frame[row];
+        }
+        replaying = true;
+    }
+}
+
+} // namespace l1gnn
+
+#endif

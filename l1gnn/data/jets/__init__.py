@@ -1,0 +1,1 @@
+"""Jets of all-hadronic top pairs: reading them, and simulating them."""

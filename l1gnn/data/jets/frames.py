@@ -1,0 +1,47 @@
+"""What happens to an event's jets before the firmware's port."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from l1gnn.data.frames import Frames, Framing
+from l1gnn.data.jets.events import Jets
+from l1gnn.data.jets.read import read_jets
+from l1gnn.data.jets.truth import wrapped
+from l1gnn.errors import L1gnnError
+from l1gnn.fixed import snap
+
+QUANTITIES = ("pt", "eta", "phi_over_pi", "energy", "btag")
+
+
+@dataclass(frozen=True)
+class JetFraming(Framing):
+    """Frames hold the selected jets by falling pT; of two with equal pT the earlier is first."""
+
+    def places(self, jets: Jets) -> NDArray[np.int64]:
+        """`[event, slot]`: where in its file each slot's jet is."""
+        return jets.widened(self.capacity).selected(self.selection).by_pt()[:, : self.capacity]
+
+    def slots(self, jets: Jets) -> Jets:
+        """The jets that a frame holds."""
+        return jets.widened(self.capacity).selected(self.selection).at(self.places(jets))
+
+    def frame_jets(self, jets: Jets) -> Frames:
+        overflow = jets.selected(self.selection).counts > self.capacity
+        return Frames(*self.rounded(self.slots(jets)), overflow)
+
+    def rounded(self, slots: Jets) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+        """The input fields of jets that are in their slots, and which slots hold one."""
+        if unknown := [field.name for field in self.fields if field.name not in QUANTITIES]:
+            raise L1gnnError(
+                f"Jets have no {', '.join(unknown)}; there are {', '.join(QUANTITIES)}."
+            )
+        values = vars(slots) | {"phi_over_pi": wrapped(slots.phi.astype(np.float64)) / np.pi}
+        stacked = np.stack([values[field.name] for field in self.fields], axis=-1)
+        return snap(stacked * slots.present[..., None], self.fields), slots.present
+
+    def read(self, paths: Sequence[Path]) -> Iterator[Frames]:
+        return map(self.frame_jets, read_jets(paths))

@@ -1,0 +1,34 @@
+"""What training, storing and export need of any model."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar
+
+import torch
+
+from l1gnn import nn
+from l1gnn.data.frames import Framing
+from l1gnn.reference import OUTPUTS
+
+if TYPE_CHECKING:
+    from l1gnn.models.config import AnyConfig
+
+
+class Model(torch.nn.Module):
+    """`forward` takes frames, their mask and a threshold, and gives a column for each output."""
+
+    output_names: ClassVar[tuple[str, ...]] = OUTPUTS
+    batch_events: ClassVar[int]  # few enough for the edge tensors to stay in the processor's cache
+    config: "AnyConfig"
+    framing: Framing
+    default_threshold = 0.0
+
+    @cached_property
+    def fitted_layers(self) -> dict[str, nn.Requantize]:
+        """Every layer that has weights or steps of its own."""
+        layers = self.named_modules()
+        return {name: each for name, each in layers if isinstance(each, nn.Requantize)}
+
+    @cached_property
+    def dense_layers(self) -> dict[str, nn.Dense]:
+        layers = self.fitted_layers.items()
+        return {name: each for name, each in layers if isinstance(each, nn.Dense)}

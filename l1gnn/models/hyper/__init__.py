@@ -1,0 +1,1 @@
+"""HyPER: the two tops of an all-hadronic event, from its jets."""
