@@ -5,12 +5,15 @@ from typing import Any
 
 # The public API. Each name is imported when first used, since some bring PyTorch with them.
 _HOMES = {
+    "JetReading": "data.jets.options",
     "L1gnnError": "errors",
     "Target": "settings",
+    "evaluate": "flow.evaluate",
     "export": "flow.export",
     "generate": "data.generate",
     "predict": "flow.predict",
     "read_config": "models.config",
+    "scan": "models.scan",
     "synth": "flow.synth",
     "train": "models.train",
     "verify": "flow.verify",

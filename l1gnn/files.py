@@ -101,7 +101,9 @@ def toolkit_digest() -> str:
     """Changes whenever l1gnn's own code does, or a library that shapes its results."""
     packages = ("l1gnn", "l1gnn.firmware", "l1gnn.hls", "l1gnn.sim")
     folders = [Path(import_module(package).__path__[0]) for package in packages]
-    sources = [folder_digest(folder, "*.py", "*.j2", "*.sv", "*.h") for folder in folders]
+    sources = [
+        folder_digest(folder, "*.py", "*.j2", "*.sv", "*.h", "*.parquet") for folder in folders
+    ]
     return digest(
         *sources, *map(version, ("alkaid", "brevitas", "cocotb", "hls4ml", "qonnx", "torch"))
     )

@@ -1,6 +1,6 @@
-"""A QONNX file, and the Python reference: that file run by qonnx's own executor."""
+"""A QONNX file, and the Python reference: that file, run node by node."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -9,15 +9,13 @@ import onnx
 from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 from onnx.external_data_helper import uses_external_data
-from qonnx.core.modelwrapper import ModelWrapper
-from qonnx.core.onnx_exec import execute_onnx
 from qonnx.custom_op.registry import getCustomOp
-from qonnx.transformation.infer_shapes import InferShapes
 
 from l1gnn.data.frames import Frames, Framing, TrackFraming
 from l1gnn.data.jets.events import PAPER_SELECTION
 from l1gnn.data.jets.frames import JetFraming
 from l1gnn.errors import L1gnnError
+from l1gnn.executor import Executor, Tensors, shape_of
 from l1gnn.files import check_readable
 from l1gnn.ops.base import DOMAIN, QONNX_DOMAIN
 from l1gnn.settings import Selection, Settings, stamped_json
@@ -25,9 +23,7 @@ from l1gnn.settings import Selection, Settings, stamped_json
 FORMAT_VERSION = 1
 OUTPUTS = ("score", "accept")
 _STAMP_KEY = "l1gnn"
-_BATCH_NODES, _LEAST_BATCH, _LARGEST_BATCH = 4096, 32, 512
-
-Tensors = dict[str, NDArray[np.float32]]
+_BATCH_NODES = 4096  # few enough for the edge tensors to stay in the processor's cache
 
 
 class Stamp(Settings):
@@ -81,28 +77,14 @@ def read_qonnx(path: Path) -> onnx.ModelProto:
     return model
 
 
-def with_batch_size(model: onnx.ModelProto, events: int) -> ModelWrapper:
-    """A copy with every shape inferred for this many events."""
-    copy = onnx.ModelProto()
-    copy.CopyFrom(model)
-    constants = {constant.name for constant in copy.graph.initializer}
-    for info in (*copy.graph.input, *copy.graph.output):
-        dimensions = info.type.tensor_type.shape.dim
-        if dimensions and info.name not in constants:
-            dimensions[0].dim_value = events
-    del copy.graph.value_info[:]
-    return ModelWrapper(copy).transform(InferShapes())
-
-
 class Reference:
     """Runs a QONNX model on any number of frames."""
 
     def __init__(self, model: onnx.ModelProto) -> None:
-        self.stamp = Stamp.read(model)
-        # qonnx has a high cost for each call of a node, so small events go in large batches.
-        capacity = model.graph.input[0].type.tensor_type.shape.dim[1].dim_value
-        self._batch = min(max(_BATCH_NODES // capacity, _LEAST_BATCH), _LARGEST_BATCH)
-        self._model = with_batch_size(model, self._batch)
+        self.stamp, self._model = Stamp.read(model), model
+        self._inputs = [info.name for info in model.graph.input[:3]]
+        self._outputs = [info.name for info in model.graph.output]
+        self.output_names = output_names(self._outputs)
 
     def node(self, *op_types: str) -> onnx.NodeProto | None:
         """The first node of any of these types."""
@@ -111,35 +93,31 @@ class Reference:
     @cached_property
     def framing(self) -> Framing:
         """How the model wants its events, from the `Fields` nodes on its inputs."""
-        model = self._model
-        nodes, _, threshold = (info.name for info in model.graph.input[:3])
-        fields, (setting,) = (
-            getCustomOp(model.find_consumer(x)).fields for x in (nodes, threshold)
-        )
-        shape = model.get_tensor_shape(nodes)[1], fields, setting
+        graph, (nodes, _, threshold) = self._model.graph, self._inputs
+        readers = {node.input[0]: node for node in graph.node if node.op_type == "Fields"}
+        fields, (setting,) = (getCustomOp(readers[x]).fields for x in (nodes, threshold))
+        shape = shape_of(graph.input[0])[1], fields, setting
         if any(field.name == "btag" for field in fields):
             return JetFraming(self.stamp.selection or PAPER_SELECTION, *shape)
         return TrackFraming(self.stamp.selection or Selection(), *shape)
 
     def tensors(
-        self, frames: Frames, thresholds: NDArray[np.float32], until: onnx.NodeProto | None = None
-    ) -> Iterator[Tensors]:
-        """Every tensor by name, for one batch after another. Those past `until` stay zero."""
-        names = [info.name for info in self._model.graph.input]
-        for start in range(0, len(frames), self._batch):
-            # The batch size is fixed in the graph, so the last event fills up the last batch.
-            events = np.minimum(np.arange(start, start + self._batch), len(frames) - 1)
+        self, frames: Frames, thresholds: NDArray[np.float32], wanted: Sequence[str] | None = None
+    ) -> Tensors:
+        """The wanted tensors by name, or else all."""
+        size, batches = max(_BATCH_NODES // self.framing.capacity, 1), []
+        for start in range(0, len(frames), size):
+            events = slice(start, start + size)
             valid = frames.valid[events].astype(np.float32)
             inputs = (frames.nodes[events], valid, thresholds[events, None])
-            given = dict(zip(names, inputs, strict=False))
-            context = execute_onnx(self._model, given, True, end_node=until)
-            yield {name: tensor[: len(frames) - start] for name, tensor in self._rows(context)}
+            batches.append(self._executor.run(dict(zip(self._inputs, inputs, strict=True)), wanted))
+        return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
 
     def outputs(self, frames: Frames, thresholds: NDArray[np.float32]) -> Tensors:
         """Each output by name, with a value for each event."""
-        names = [info.name for info in self._model.graph.output]
-        batches = [[batch[name] for name in names] for batch in self.tensors(frames, thresholds)]
-        return dict(zip(output_names(names), np.concatenate(batches, axis=1)[..., 0], strict=True))
+        tensors = self.tensors(frames, thresholds, self._outputs)
+        return dict(zip(self.output_names, (tensors[x][:, 0] for x in self._outputs), strict=True))
 
-    def _rows(self, context: Tensors) -> Iterator[tuple[str, NDArray[np.float32]]]:
-        return ((name, context[name]) for node in self._model.graph.node for name in node.output)
+    @cached_property
+    def _executor(self) -> Executor:
+        return Executor(self._model)

@@ -85,14 +85,18 @@ class Budget(Settings):
     bram36: int = 672
 
 
-class Target(Settings):
+class Options(Settings):
+    """Settings that callers of the Python API make themselves, and get our own errors from."""
+
+    def __init__(self, **settings: Any) -> None:
+        with _explained(type(self).__name__):
+            super().__init__(**settings)
+
+
+class Target(Options):
     """The chip and clock that firmware is built for, and how many nodes it takes per clock."""
 
     part: str = Field(default="xcvu13p-flga2577-2-e", pattern=r"^[A-Za-z0-9_-]+$")
     clock_mhz: float = Field(default=360.0, gt=0)
     lanes: int | None = Field(default=None, ge=1, le=MAX_LANES)
     budget: Budget = Budget()
-
-    def __init__(self, **settings: Any) -> None:
-        with _explained("Target"):
-            super().__init__(**settings)

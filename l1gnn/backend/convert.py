@@ -7,11 +7,12 @@ from typing import Any
 
 import hls4ml
 import onnx
+from qonnx.core.modelwrapper import ModelWrapper
 
 from l1gnn.backend.reader import HANDLERS, unsupported
 from l1gnn.backend.tidy import tidied
 from l1gnn.errors import L1gnnError
-from l1gnn.reference import with_batch_size
+from l1gnn.executor import with_shapes
 from l1gnn.settings import Target
 
 _ALSO_ACCEPTED = ("Identity", "IntQuant")  # hls4ml drops the one, and reads the other as Quant
@@ -33,8 +34,7 @@ def _through_hls4ml(model: onnx.ModelProto, **options: Any) -> Any:
         if node.op_type not in (*HANDLERS, *_ALSO_ACCEPTED):
             raise unsupported(node.name, node.op_type)
     try:
-        shaped = with_batch_size(tidied(model), 1)
-        shaped.check_all_tensor_shapes_specified(fix_missing_init_shape=True)
+        shaped = ModelWrapper(with_shapes(tidied(model)))
         with contextlib.redirect_stdout(io.StringIO()):  # hls4ml lists every layer that it reads
             return hls4ml.converters.convert_from_onnx_model(shaped, backend="l1gnn", **options)
     except L1gnnError:

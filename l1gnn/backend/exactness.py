@@ -71,7 +71,10 @@ def _extent(tensor: net.Tensor, inputs: list[_Extent], capacity: int) -> _Extent
         case net.Product():
             a, b = inputs
             corners = np.array([x * y for x in (a.low, a.high) for y in (b.low, b.high)])
-            return _Extent(corners.min(axis=0), corners.max(axis=0), a.exponent + b.exponent)
+            low, finest = corners.min(axis=0), a.exponent + b.exponent
+            if tensor.exponent is not None:
+                low, finest = low - 2.0**tensor.exponent, np.maximum(finest, tensor.exponent)
+            return _Extent(low, corners.max(axis=0), finest)
         case net.Lookup(entries=entries):
             finest = lowest_bits(entries).min()
             return _Extent(ones * entries.min(), ones * entries.max(), ones * finest)

@@ -1,7 +1,7 @@
 """Teaches hls4ml's ONNX front end our operators, and turns its layers into typed nodes."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,6 +31,7 @@ OPERATORS = (
     "SortNodes",
     "Table",
     "Triplets",
+    "WideMul",
 )
 _MERGES = {"add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div"}
 
@@ -95,7 +96,7 @@ def register_operators(register_handler: Callable[[str, object], None]) -> None:
         register_handler(op_type, _parse)
 
 
-def typed_model(model_graph: Any) -> Model:
+def typed_model(model_graph: Any, outputs: Sequence[str]) -> Model:
     """The one place that reads hls4ml's layers."""
     inputs, constants, nodes = {}, {}, []
     for layer in model_graph.get_layers():
@@ -107,7 +108,7 @@ def typed_model(model_graph: Any) -> Model:
             attributes = layer.get_attr("settings", dict(layer.attributes))
             names = (layer.name, tuple(layer.inputs), tuple(layer.outputs))
             nodes.append(Node(_op_type(layer), *names, attributes))
-    return Model(inputs, constants, tuple(nodes), tuple(model_graph.outputs))
+    return Model(inputs, constants, tuple(nodes), tuple(outputs))
 
 
 def _op_type(layer: Any) -> str:

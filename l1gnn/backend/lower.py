@@ -11,7 +11,7 @@ from l1gnn.backend.blocks import Blocks, Column
 from l1gnn.backend.circuit import Block
 from l1gnn.backend.kernel import Kernel, Value, literal
 from l1gnn.backend.labels import label_nets
-from l1gnn.backend.network import Domain, lowest_bits
+from l1gnn.backend.network import Domain, Rounding, lowest_bits
 from l1gnn.backend.reduce import best_of, lower_reduce
 from l1gnn.backend.shift_add import multiply_matrix
 from l1gnn.backend.structure import Structure
@@ -147,8 +147,9 @@ def _elementwise(kernel: Kernel, tensor: net.Tensor, index: int, *values: Value)
             return Value(
                 kernel.table(place, lambda code: int(entries[code] * 2.0**-finest)), finest
             )
-        case net.Product():
-            return kernel.multiply(*values)
+        case net.Product(exponent=step):
+            product = kernel.multiply(*values)
+            return product if step is None else kernel.round(product, step, Rounding.FLOOR)
         case net.Greater():
             return kernel.greater(*values)
     raise TypeError(f"{type(tensor).__name__} has no lowering.")

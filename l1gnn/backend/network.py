@@ -86,7 +86,7 @@ class Requantize(Tensor):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Product(Tensor):
-    pass
+    exponent: int | None = None  # of the steps that it is rounded down to
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

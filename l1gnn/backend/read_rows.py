@@ -134,4 +134,5 @@ HANDLERS: dict[str, Callable[[Reader], Tensor | Array]] = {
     "Relu": lambda reader: reader.make(net.Relu, reader.tensor(0)),
     "Sub": _sum,
     "Table": _table,
+    "WideMul": lambda r: r.make(net.Product, *r.alike(), exponent=r.attribute("exponent")),
 }

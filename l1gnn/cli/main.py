@@ -10,6 +10,7 @@ from typer import Argument, Option
 from l1gnn.errors import L1gnnError
 
 if TYPE_CHECKING:
+    from l1gnn.data.jets.options import JetReading
     from l1gnn.report.figures import Verification
 
 app = typer.Typer(
@@ -21,29 +22,47 @@ app = typer.Typer(
 )
 
 Model = Annotated[
-    str, Argument(help="A shipped model (llpnet), a file from `l1gnn train`, or a QONNX file.")
+    str,
+    Argument(help="A shipped model (llpnet, hyper), a file from `l1gnn train`, or a QONNX file."),
 ]
 Output = Annotated[Path, Option("--output", "-o", help="The file to write.")]
 Folder = Annotated[Path, Argument(help="A folder from `l1gnn synth`.")]
 Data = Annotated[
     list[Path] | None,
-    Option(help="Delphes ROOT files or generated samples to verify on; else a shipped sample."),
+    Option(help="Files of events to verify on; else a shipped sample."),
 ]
-_FILE_LISTS = ("--data", "--validation")
+Events = Annotated[list[Path], Argument(help="ROOT, HDF5 or Parquet files of events.")]
+Config = Annotated[str, Argument(help="A YAML config, or a shipped model's name for its own.")]
+Training = Annotated[list[Path], Option(help="Events to train on; for LLPNet, background.")]
+Validation = Annotated[
+    list[Path] | None, Option(help="Events to judge the training by; else some are held out.")
+]
+Device = Annotated[str, Option(help="A PyTorch device, such as cuda.")]
+BtagBranch = Annotated[str | None, Option(help="NanoAOD's b-tag score; else the first usable.")]
+BtagThreshold = Annotated[
+    float | None, Option(help="The score above which a jet is tagged; else the medium point.")
+]
+Labels = Annotated[
+    str, Option(help="The label codes of the b and W jets of one top, then of the other.")
+]
+_PAPER_LABELS = "1,2,3,4,5,6"
+_FILE_LISTS = ("--data", "--validation", "--training")
 
 
 @app.command()
 def generate(
     recipe: Annotated[
-        str, Argument(help="minbias, qcd-30-50 ... qcd-200-inf, or such as llp-30gev-5cm.")
+        str, Argument(help="ttbar, ttbar-matched, minbias, qcd-30-50... or such as llp-30gev-5cm.")
     ],
-    events: Annotated[int, Option(help="How many bunch crossings.")],
+    events: Annotated[int, Option(help="How many events to write.")],
     output: Output,
     seed: int = 0,
     split: Annotated[
         Literal["train", "validation", "test"], Option(help="Splits share no interaction.")
     ] = "test",
-    pileup: Annotated[float, Option(help="The mean number of pile-up interactions.")] = 140.0,
+    pileup: Annotated[
+        float | None, Option(help="The mean number of pile-up interactions among tracks; else 140.")
+    ] = None,
     pool_size: Annotated[
         int | None, Option(help="Interactions to draw pile-up from; else all new, up to a million.")
     ] = None,
@@ -58,18 +77,38 @@ def generate(
 
 @app.command()
 def train(
-    config: Annotated[str, Argument(help="A YAML config, or a shipped model's name for its own.")],
-    data: Annotated[list[Path], Option(help="Background events to train on.")],
+    config: Config,
+    data: Training,
     output: Output,
-    validation: Annotated[
-        list[Path] | None, Option(help="Events for the schedule and the threshold; else held out.")
+    validation: Validation = None,
+    device: Device = "cpu",
+    from_float: Annotated[
+        Path | None, Option(help="A trained float model, to go straight to the quantized epochs.")
     ] = None,
-    device: Annotated[str, Option(help="A PyTorch device, such as cuda.")] = "cpu",
 ) -> None:
     """Train in float, then quantization-aware. An interrupted run resumes."""
     from l1gnn.models.train import train
 
-    train(config, data, output, validation=validation or (), device=device)
+    train(config, data, output, validation=validation or (), device=device, from_float=from_float)
+
+
+@app.command()
+def scan(
+    config: Config,
+    data: Training,
+    output: Annotated[Path, Option("--output", "-o", help="The folder to write.")],
+    trials: Annotated[int, Option(help="How many trials the folder is to hold.")] = 20,
+    validation: Validation = None,
+    device: Device = "cpu",
+) -> None:
+    """Search HyPER's settings with Optuna. An interrupted scan resumes."""
+    from l1gnn.models.scan import scan
+
+    study = scan(config, data, output, trials=trials, validation=validation or (), device=device)
+    for trial in study.trials:
+        result = "" if trial.value is None else f"{trial.value:.4f}"
+        print(f"{trial.number:>4}  {trial.state.name.lower():<9}{result:<8}{trial.params}")
+    print(f"Best: trial {study.best_trial.number}, in {output / 'best.yaml'}")
 
 
 @app.command()
@@ -83,19 +122,45 @@ def export(model: Model, output: Output) -> None:
 @app.command()
 def predict(
     model: Model,
-    files: Annotated[list[Path], Argument(help="Delphes ROOT files or generated samples.")],
+    files: Events,
     output: Output,
     engine: Literal["reference", "brevitas", "hls", "rtl"] = "reference",
     threshold: Annotated[
         float | None, Option(help="Accept scores above this; else the model's own.")
     ] = None,
+    btag_branch: BtagBranch = None,
+    btag_threshold: BtagThreshold = None,
+    labels: Labels = _PAPER_LABELS,
 ) -> None:
-    """Write each event's score, accept and overflow to a Parquet file."""
+    """Write each event's score, accept, overflow and any tops to a Parquet file."""
     from l1gnn.flow.predict import predict
 
-    table = predict(model, files, output, engine=engine, threshold=threshold)
+    reading = _reading(btag_branch, btag_threshold, labels)
+    table = predict(model, files, output, engine=engine, threshold=threshold, reading=reading)
     accepted = table["accept"].to_numpy().sum()
     print(f"{output}: {len(table)} events, {accepted} accepted")
+
+
+@app.command()
+def evaluate(
+    model: Model,
+    files: Events,
+    json: Annotated[Path | None, Option(help="A file for all the figures.")] = None,
+    plots: Annotated[Path | None, Option(help="A folder for the plots.")] = None,
+    training: Annotated[
+        list[Path] | None, Option(help="The events that it trained on, to measure the gap.")
+    ] = None,
+    btag_branch: BtagBranch = None,
+    btag_threshold: BtagThreshold = None,
+    labels: Labels = _PAPER_LABELS,
+) -> None:
+    """Measure how often HyPER finds the true tops, beside a chi-squared fit."""
+    from l1gnn.cli.physics import summary
+    from l1gnn.flow.evaluate import evaluate
+
+    reading = _reading(btag_branch, btag_threshold, labels)
+    found = evaluate(model, files, json=json, plots=plots, training=training or (), reading=reading)
+    print(*summary(found), sep="\n")
 
 
 @app.command()
@@ -133,9 +198,8 @@ def synth(
 def verify(folder: Folder, data: Data = None) -> None:
     """Co-simulate the C++ and RTL in a folder, as they now are, against its model."""
     from l1gnn.flow.verify import verify
-    from l1gnn.shipped import SAMPLE
 
-    _conclude(verify(folder, data or [SAMPLE]), folder)
+    _conclude(verify(folder, data or None), folder)
 
 
 @app.command()
@@ -146,6 +210,12 @@ def report(folder: Folder) -> None:
 
     write_report(Report.read(folder), folder)
     print(f"Report: {folder / 'report.html'}")
+
+
+def _reading(branch: str | None, threshold: float | None, labels: str) -> "JetReading":
+    from l1gnn.data.jets.options import JetReading
+
+    return JetReading(btag_branch=branch, btag_threshold=threshold, labels=labels.split(","))
 
 
 def _conclude(checked: "Verification", folder: Path) -> None:

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from l1gnn.data.tracks import Tracks, place_in_event
 from l1gnn.errors import L1gnnError
 from l1gnn.fixed import Field, snap
 from l1gnn.settings import Selection
+from l1gnn.shipped import SAMPLE
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Framing(ABC):
     capacity: int
     fields: tuple[Field, ...]
     threshold_field: Field
+    sample: ClassVar[Path]
 
     def thresholds(self, threshold: float, events: int) -> NDArray[np.float32]:
         """A threshold for each event. Rounded down, it lets through just the scores above it."""
@@ -71,6 +74,8 @@ class Framing(ABC):
 
 @dataclass(frozen=True)
 class TrackFraming(Framing):
+    sample = SAMPLE
+
     def frame(self, tracks: Tracks) -> Frames:
         """Select tracks, keep those of highest pT, and round them to the input fields.
 

@@ -91,13 +91,18 @@ def _graph_figures(reference: Reference, data: Sequence[Path]) -> GraphFigures:
     events = true_edges = kept_edges = 0
     if frames := next(reference.framing.read(data), None):
         events = len(frames)
-        for tensors in reference.tensors(frames, np.zeros(events, np.float32), until=node):
-            positions, valid = (tensors[name] for name in node.input)
+        names = [*node.input, *node.output]
+        tensors = reference.tensors(frames, np.zeros(events, np.float32), names)
+        for positions, valid, kept in zip(*map(tensors.__getitem__, names), strict=True):
             uncapped = RadiusGraph.compute(
-                positions, valid, radius=radius, search="all_pairs", neighbours=valid.shape[1]
+                positions[None],
+                valid[None],
+                radius=radius,
+                search="all_pairs",
+                neighbours=len(valid),
             )
             true_edges += int((uncapped[..., 1:] >= 0).sum())
-            kept_edges += int((tensors[node.output[0]][..., 1:] >= 0).sum())
+            kept_edges += int((kept[..., 1:] >= 0).sum())
     return GraphFigures(
         search=search,
         neighbours=neighbours,

@@ -1,30 +1,26 @@
-"""Scores for the events of files, from any of a model's four forms."""
+"""Results for the events of files, from any of a model's four forms."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
-from l1gnn.data.frames import Framing
-from l1gnn.design import Design
+from l1gnn.data.frames import Frames
+from l1gnn.data.jets.frames import JetFraming
+from l1gnn.data.jets.options import JetReading
+from l1gnn.data.jets.read import read_jets
+from l1gnn.data.jets.tops import JET_OUTPUTS, Tops
 from l1gnn.errors import L1gnnError
 from l1gnn.files import Files, as_paths, check_all_readable, check_writable, replacing
-from l1gnn.flow.engine import Engine
-from l1gnn.flow.export import compiled
+from l1gnn.flow.engine import EngineName, Form, load_form
 from l1gnn.flow.model_files import ModelFile
-from l1gnn.reference import Reference, read_qonnx
-from l1gnn.settings import Target
-from l1gnn.stimulus.beats import run_frames
+from l1gnn.reference import OUTPUTS
 
-EngineName = Literal["reference", "brevitas", "hls", "rtl"]
 FORMAT_VERSION = 1
-_SCHEMA = pa.schema(
-    {"score": pa.float32(), "accept": pa.bool_(), "overflow": pa.bool_()},
-    metadata={"l1gnn": f'{{"format_version": {FORMAT_VERSION}}}'},
-)
+Columns = dict[str, NDArray[Any]]
 
 
 def predict(
@@ -34,52 +30,55 @@ def predict(
     *,
     engine: EngineName = "reference",
     threshold: float | None = None,
+    reading: JetReading | None = None,
 ) -> pa.Table:
-    """`score`, `accept` and `overflow` for each event, in order; also written to `output`."""
+    """`score`, `accept`, `overflow` and any other outputs for each event, in order.
+
+    They are also written to `output`.
+    """
     found, files = ModelFile.find(model), as_paths(files)
-    if engine not in get_args(EngineName):
-        raise L1gnnError(f"There is no engine '{engine}'; use {', '.join(get_args(EngineName))}.")
     check_all_readable(files)
     if output:
         check_writable(Path(output), inputs=[found.path, *files])
-    table = pa.Table.from_batches(_batches(found, files, engine, threshold), _SCHEMA)
+    form = load_form(found, engine)
+    if (threshold := form.threshold if threshold is None else threshold) is None:
+        raise L1gnnError(
+            f"{found.path} has lost its l1gnn metadata, which holds its threshold and its "
+            "selection. Export it again, or give a threshold and take the default selection."
+        )
+    schema = _schema(form)
+    batches = (
+        pa.record_batch([pa.array(chunk[f.name]).cast(f.type) for f in schema], schema)
+        for chunk in _chunks(form, files, threshold, reading)
+    )
+    table = pa.Table.from_batches(batches, schema)
     if output:
         with replacing(Path(output)) as scratch:
             pq.write_table(table, scratch)
     return table
 
 
-def _batches(
-    model: ModelFile, files: Sequence[Path], name: EngineName, threshold: float | None
-) -> Iterator[pa.RecordBatch]:
-    engine, framing, default = _engine(model, name)
-    threshold = default if threshold is None else threshold
-    if threshold is None:
-        raise L1gnnError(
-            f"{model.path} has lost its l1gnn metadata, which holds its threshold and its track "
-            "selection. Export it again, or give a threshold and take the default selection."
-        )
-    for frames in framing.read(files):
-        values = engine(frames, framing.thresholds(threshold, len(frames)))
-        yield pa.record_batch([values["score"], values["accept"] != 0, frames.overflow], _SCHEMA)
+def _schema(form: Form) -> pa.Schema:
+    types = {"score": pa.float32(), "accept": pa.bool_(), "overflow": pa.bool_()}
+    types |= dict.fromkeys(form.output_names[len(OUTPUTS) :], pa.float32())
+    if form.finds_tops:
+        types |= {"found": pa.bool_()} | dict.fromkeys(JET_OUTPUTS, pa.int16())
+    return pa.schema(types, metadata={"l1gnn": f'{{"format_version": {FORMAT_VERSION}}}'})
 
 
-def _engine(model: ModelFile, name: EngineName) -> tuple[Engine, Framing, float | None]:
-    if name == "brevitas":  # the one form that a float model has too
-        from l1gnn.models.score import outputs
+def _chunks(
+    form: Form, files: Sequence[Path], threshold: float, reading: JetReading | None
+) -> Iterator[Columns]:
+    def run(frames: Frames) -> Columns:
+        values = form.run(frames, form.framing.thresholds(threshold, len(frames)))
+        return {**values, "overflow": frames.overflow}
 
-        trained = model.trained()
-        return partial(outputs, trained), trained.framing, trained.default_threshold
-    reference = Reference(read_qonnx(model.qonnx()))
-    engine = reference.outputs if name == "reference" else _firmware(model, name)
-    return engine, reference.framing, reference.stamp.threshold
-
-
-def _firmware(model: ModelFile, name: EngineName) -> Engine:
-    from l1gnn.flow.rtl import RtlModel
-    from l1gnn.tools.gxx import HlsLibrary
-
-    folder = compiled(model, Target())
-    design = Design.read(folder)
-    form = HlsLibrary(folder / "hls", design) if name == "hls" else RtlModel(folder / "rtl", design)
-    return partial(run_frames, design, form.play)
+    if not isinstance(form.framing, JetFraming):
+        yield from map(run, form.framing.read(files))
+        return
+    for jets in read_jets(files, reading):
+        columns = run(form.framing.frame_jets(jets))
+        if form.finds_tops:  # users count jets as their file does, not as the frame does
+            places = Tops.of(columns, form.framing.places(jets)).places.reshape(len(jets), -1)
+            columns.update(zip(JET_OUTPUTS, places.T, strict=True))
+        yield columns

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from l1gnn.design import Design, Expected, Probe
-from l1gnn.reference import Reference, Tensors
+from l1gnn.executor import Tensors
+from l1gnn.reference import Reference
 
 
 def probed_streams(design: Design) -> list[str]:

@@ -6,13 +6,12 @@ from functools import partial
 from pathlib import Path
 
 from l1gnn.design import Design, check_design_folder, write_design
-from l1gnn.files import Files, as_paths, cached_folder, check_all_readable, digest, toolkit_digest
+from l1gnn.files import Files, as_paths, cached_folder, check_readable, digest, toolkit_digest
 from l1gnn.flow.export import compiled
 from l1gnn.flow.model_files import ModelFile
 from l1gnn.progress import console
 from l1gnn.report.figures import Report
 from l1gnn.settings import Target
-from l1gnn.shipped import SAMPLE
 from l1gnn.tools.programs import compiler, tool
 
 
@@ -24,8 +23,9 @@ def synth(
     A build is made in the cache, under a digest of all that decides it, and copied out when whole.
     """
     found, target = ModelFile.find(model), target or Target()
-    data, output = as_paths(data) or [SAMPLE], Path(output)
-    check_all_readable(data)
+    data, output = as_paths(data), Path(output)
+    for path in data:
+        check_readable(path)
     check_design_folder(output)
     found.qonnx()  # refuses a bad model before any tool is installed
     versions = [program.version for program in (compiler(), tool("verilator"), tool("yosys"))]
@@ -41,7 +41,8 @@ def _build(model: ModelFile, data: Sequence[Path], target: Target, key: str, fol
     from l1gnn.flow.build import build
     from l1gnn.reference import Reference, read_qonnx
 
-    Reference(read_qonnx(model.qonnx())).framing.count(data)
+    framing = Reference(read_qonnx(model.qonnx())).framing
+    framing.count(data := data or [framing.sample])
     console.print("Writing the HLS C++ and the RTL")
     shutil.copytree(compiled(model, target), folder, dirs_exist_ok=True)
     brevitas = None

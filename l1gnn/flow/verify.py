@@ -15,9 +15,8 @@ from l1gnn.flow.engine import Engine
 from l1gnn.flow.probes import first_differing_layers, probed_streams
 from l1gnn.flow.rtl import RtlModel
 from l1gnn.progress import progress
-from l1gnn.reference import Reference, Tensors, read_qonnx
+from l1gnn.reference import Reference, read_qonnx
 from l1gnn.report.figures import Verification
-from l1gnn.shipped import SAMPLE
 from l1gnn.stimulus.beats import Beats, Results, decode, encode, to_beats
 from l1gnn.stimulus.corners import Events, corner_events
 from l1gnn.stimulus.protocol import Scenario, expected_results, scenarios
@@ -28,10 +27,13 @@ _FAILURES_LISTED = 5
 
 
 def verify(
-    folder: str | Path, data: Files = SAMPLE, brevitas: Engine | None = None
+    folder: str | Path, data: Files | None = None, brevitas: Engine | None = None
 ) -> Verification:
-    """Check the design in `folder` on the corner events, the port protocol and `data`."""
-    folder, data = Path(folder), as_paths(data)
+    """Check the design in `folder` on the corner events, the port protocol and `data`.
+
+    Without `data`, a shipped sample that suits the model takes its place.
+    """
+    folder = Path(folder)
     design, model = Design.read(folder), folder / "model.onnx"
     if missing := [name for name in ("model.onnx", "hls", "rtl") if not (folder / name).exists()]:
         raise L1gnnError(f"{folder} lacks {', '.join(missing)}; run `l1gnn synth` again.")
@@ -40,6 +42,7 @@ def verify(
             f"{model} is not the model that this design was built from; synthesise it."
         )
     reference = Reference(read_qonnx(model))
+    data = [reference.framing.sample] if data is None else as_paths(data)
     events = reference.framing.count(data)
     verifier = _Verifier(folder, design, reference, brevitas)
     verifier.check_corners()
@@ -173,8 +176,7 @@ class _Verifier:
     ) -> tuple[Results, dict[int, str]]:
         beats: Beats = to_beats(self.design, frames, thresholds)
         observed = self.rtl.observe(beats, probed_streams(self.design), waveform)
-        batches = list(self.reference.tensors(frames, thresholds))
-        tensors: Tensors = {name: np.concatenate([b[name] for b in batches]) for name in batches[0]}
+        tensors = self.reference.tensors(frames, thresholds)
         layers = first_differing_layers(
             self.design, self.reference, frames.valid, tensors, observed.streams
         )

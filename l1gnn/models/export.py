@@ -7,10 +7,9 @@ import numpy as np
 import onnx
 import torch
 from onnx import TensorProto, helper
-from qonnx.core.modelwrapper import ModelWrapper
-from qonnx.transformation.infer_shapes import InferShapes
 
 from l1gnn.errors import L1gnnError
+from l1gnn.executor import with_shapes
 from l1gnn.models.base import Model
 from l1gnn.nn.layer import Layer
 from l1gnn.nn.onnx_writer import OnnxWriter
@@ -64,8 +63,7 @@ def to_qonnx(model: Model) -> onnx.ModelProto:
     threshold = float(np.float32(model.default_threshold))
     selection = Selection(**dict(model.framing.selection))
     Stamp(selection=selection, threshold=threshold).write(proto)
-    shaped: onnx.ModelProto = ModelWrapper(proto).transform(InferShapes()).model
-    return shaped
+    return with_shapes(proto)
 
 
 def _export_step(model: Model, step: torch.fx.Node, arguments: Any, writer: OnnxWriter) -> Any:

@@ -5,7 +5,17 @@ from l1gnn.nn.dense import Dense, Precision, Requantize
 from l1gnn.nn.edge_conv import EdgeConv
 from l1gnn.nn.graph import Accept, EdgeDifference, GlobalMean, RadiusGraph, SortNodes
 from l1gnn.nn.pools import BestOf, Global, MeanAndMax
-from l1gnn.nn.rows import Columns, Concat, Fields, Quantize, Scale, Sum, SumOfSquares, Table
+from l1gnn.nn.rows import (
+    Columns,
+    Concat,
+    Fields,
+    Quantize,
+    Scale,
+    Sum,
+    SumOfSquares,
+    Table,
+    WideMul,
+)
 from l1gnn.nn.softmax import Softmax
 
 __all__ = [
@@ -35,4 +45,5 @@ __all__ = [
     "SumOfSquares",
     "Table",
     "Triplets",
+    "WideMul",
 ]

@@ -120,6 +120,21 @@ class Table(Layer):
         return onnx.node("Table", x, exponent=self.exponent, entries=self.entries.tolist())
 
 
+class WideMul(Layer):
+    """A product too wide for float32, rounded down to steps of `2**exponent`; no gradient."""
+
+    def __init__(self, exponent: int) -> None:
+        super().__init__()
+        self.exponent = exponent
+
+    def forward(self, a: Tensor, b: Tensor) -> Tensor:
+        product = ops.WideMul.compute(to_numpy(a), to_numpy(b), exponent=self.exponent)
+        return torch.as_tensor(product, device=a.device)
+
+    def export(self, onnx: OnnxWriter, a: str, b: str) -> str:
+        return onnx.node("WideMul", a, b, exponent=self.exponent)
+
+
 class Sum(Layer):
     """One column: the sum of a row's `width` columns."""
 

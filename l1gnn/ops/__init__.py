@@ -4,7 +4,7 @@ from l1gnn.ops.complete_graph import CompleteGraph, GatherMembers, GatherSides, 
 from l1gnn.ops.edges import AggregateMax, AggregateMean, GatherNodes
 from l1gnn.ops.events import Accept, Broadcast, GlobalBest, GlobalMax, GlobalMean, GlobalSum
 from l1gnn.ops.radius_graph import RadiusGraph
-from l1gnn.ops.rows import BestOf, Columns, Fields, Table
+from l1gnn.ops.rows import BestOf, Columns, Fields, Table, WideMul
 from l1gnn.ops.sort_nodes import SortNodes
 
 __all__ = [
@@ -28,4 +28,5 @@ __all__ = [
     "SortNodes",
     "Table",
     "Triplets",
+    "WideMul",
 ]

@@ -57,6 +57,17 @@ class Table(Operator):
         return np.asarray(entries, np.float32)[index]
 
 
+class WideMul(Operator):
+    """A product too wide for float32, rounded down to steps of `2**exponent`."""
+
+    attributes = {"exponent": "i"}
+
+    @staticmethod
+    def compute(a: Tensor, b: Tensor, *, exponent: int) -> Tensor:
+        steps = np.floor(a.astype(np.float64) * b * 2.0**-exponent)
+        return np.asarray(steps * 2.0**exponent, np.float32)
+
+
 def best_place(rows: Tensor, present: Tensor) -> Tensor:
     """Which of the present `rows[..., row, column]` is largest, column by column."""
     for column in np.moveaxis(rows, -1, 0):

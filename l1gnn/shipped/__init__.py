@@ -3,7 +3,8 @@
 from pathlib import Path
 
 SHIPPED = Path(__file__).parent
-SAMPLE = SHIPPED / "llpnet-sample.parquet"  # events to verify on when the user gives none
+# Events to verify on when the user gives none.
+SAMPLE, JET_SAMPLE = SHIPPED / "llpnet-sample.parquet", SHIPPED / "hyper-sample.parquet"
 
 
 def shipped_names() -> list[str]:

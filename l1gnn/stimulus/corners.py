@@ -2,19 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
 from l1gnn.data.frames import Frames
+from l1gnn.data.jets.frames import QUANTITIES, JetFraming
 from l1gnn.design import Design, Geometry
-from l1gnn.fixed import snap, to_values
+from l1gnn.fixed import snap, to_codes, to_values
 from l1gnn.reference import Reference
 from l1gnn.stimulus.beats import encode
 
 _RANDOM_EVENTS = 48
 
 Codes = NDArray[np.int64]
+Corner = tuple[str, Codes, NDArray[np.bool_]]
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,12 @@ class Events:
 
 def corner_events(design: Design, reference: Reference) -> Events:
     """Most thresholds are the event's own score or a step below, so both decisions occur."""
-    names, codes, valid = zip(*_corners(design, np.random.default_rng(0)), strict=True)
+    rng = np.random.default_rng(0)
+    is_jets = isinstance(reference.framing, JetFraming)
+    corners = _corners(design, "jet" if is_jets else "track", rng)
+    if is_jets:
+        corners = chain(_jet_corners(design, rng), corners)
+    names, codes, valid = zip(*corners, strict=True)
     overflow = np.array([name == "over capacity" for name in names])
     frames = Frames(to_values(np.stack(codes), design.node_fields), np.stack(valid), overflow)
     field = design.threshold_field
@@ -42,9 +50,7 @@ def corner_events(design: Design, reference: Reference) -> Events:
     return Events(tuple(f"'{name}'" for name in names), frames, thresholds, words)
 
 
-def _corners(
-    design: Design, rng: np.random.Generator
-) -> Iterator[tuple[str, Codes, NDArray[np.bool_]]]:
+def _corners(design: Design, noun: str, rng: np.random.Generator) -> Iterator[Corner]:
     low, high = np.array([field.codes for field in design.node_fields]).T
     places, shape = np.arange(design.capacity), (design.capacity, len(low))
     full = places >= 0
@@ -60,9 +66,9 @@ def _corners(
         codes[:, axes] = codes[rng.integers(vertices, size=design.capacity)][:, axes] + spread
         return np.clip(codes, low, high)
 
-    yield "no tracks", varied(), ~full
-    yield "one track", varied(), places == 0
-    yield "one track, in the last lane", varied(), places == places[-1]
+    yield f"no {noun}s", varied(), ~full
+    yield f"one {noun}", varied(), places == 0
+    yield f"one {noun}, in the last lane", varied(), places == places[-1]
     yield "at capacity", clustered(max(design.capacity // 4, 1)), full
     yield "over capacity", clustered(max(design.capacity // 4, 1)), full
     one_vertex = varied()
@@ -83,6 +89,25 @@ def _corners(
             clustered(vertices),
             rng.random(design.capacity) < rng.uniform(0.2, 1.2),
         )
+
+
+def _jet_corners(design: Design, rng: np.random.Generator) -> Iterator[Corner]:
+    """Every number of jets. Jets that are alike have equal scores, so the selection meets ties."""
+    size, places = design.capacity, np.arange(design.capacity)
+
+    def likely() -> Codes:
+        pt, eta = 25 + rng.exponential(40, size), rng.uniform(-2.5, 2.5, size)
+        phi, tag = rng.uniform(-1, 1, size), rng.random(size) < 0.3
+        values = dict(zip(QUANTITIES, (pt, eta, phi, 1.005 * pt * np.cosh(eta), tag), strict=True))
+        fields = design.node_fields
+        return to_codes(np.stack([values.get(f.name, 0 * pt) for f in fields], axis=-1), fields)
+
+    for count in range(size, -1, -1):
+        yield f"{count} jets", likely(), places < count
+        yield f"{count} jets among gaps", likely(), rng.permutation(places) < count
+        for kinds in (1, 2, 3):
+            tied = likely()[rng.permutation(places) % kinds]
+            yield f"{count} jets, tied in {kinds} kinds", tied, rng.permutation(places) < count
 
 
 def _at_the_radius(codes: Codes, geometry: Geometry, rng: np.random.Generator) -> Codes:

@@ -30,10 +30,21 @@ class GraphOperator(Layer):  # type: ignore[misc]
             self.add_output_variable(shape, out_name=name, var_name=f"{identifier(name)}_{{index}}")
 
 
+def _source(model: Any) -> Any:
+    """The ONNX model that a ModelGraph was made from."""
+    from l1gnn.reference import read_qonnx
+
+    source = model.config.get_config_value("OnnxModel")
+    source = read_qonnx(Path(source)) if isinstance(source, str) else source
+    return getattr(source, "model", source)  # qonnx's ModelWrapper keeps it there
+
+
 def _read_network(model: Any) -> None:
     from l1gnn.backend.reader import read_network
 
-    model.network = read_network(typed_model(model))
+    # hls4ml lists them in the order of their nodes.
+    outputs = [info.name for info in _source(model).graph.output]
+    model.network = read_network(typed_model(model, outputs))
 
 
 def _rewrite(rule: Callable[[Network], Network], model: Any) -> None:
@@ -55,13 +66,8 @@ def _schedule(model: Any) -> None:
 class L1gnnWriter(Writer):  # type: ignore[misc]
     def write_hls(self, model: Any) -> None:
         from l1gnn.backend.writers.project import write_project
-        from l1gnn.reference import read_qonnx
 
-        source = model.config.get_config_value("OnnxModel")
-        source = read_qonnx(Path(source)) if isinstance(source, str) else source
-        # qonnx's ModelWrapper keeps the ONNX model in `model`.
-        proto: Any = getattr(source, "model", source)
-        write_project(model.firmware, proto, Path(model.config.get_output_dir()))
+        write_project(model.firmware, _source(model), Path(model.config.get_output_dir()))
 
 
 class L1gnnBackend(FPGABackend):  # type: ignore[misc]
@@ -113,7 +119,7 @@ class L1gnnBackend(FPGABackend):  # type: ignore[misc]
         return str(model.library.path)
 
     def predict(self, model: Any, inputs: Sequence[NDArray[Any]]) -> list[NDArray[np.float32]]:
-        """`[score, accept]` for `[nodes, valid, threshold]`, each with a row for each event."""
+        """The outputs for `[nodes, valid, threshold]`, each with a row for each event."""
         from l1gnn.stimulus.beats import from_arrays, run_frames
 
         if not hasattr(model, "library"):

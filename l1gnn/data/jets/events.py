@@ -78,6 +78,10 @@ class Jets:
         return np.asarray((self.present & self.btag).sum(1))
 
     @property
+    def preselected(self) -> Flags:
+        return (self.counts >= JETS_OF_TWO_TOPS) & (self.tags >= PRESELECTED_TAGS)
+
+    @property
     def fully_matched(self) -> Flags:
         return np.asarray((self.truth() >= 0).all(axis=(1, 2)))
 

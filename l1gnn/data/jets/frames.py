@@ -13,6 +13,7 @@ from l1gnn.data.jets.read import read_jets
 from l1gnn.data.jets.truth import wrapped
 from l1gnn.errors import L1gnnError
 from l1gnn.fixed import snap
+from l1gnn.shipped import JET_SAMPLE
 
 QUANTITIES = ("pt", "eta", "phi_over_pi", "energy", "btag")
 
@@ -20,6 +21,8 @@ QUANTITIES = ("pt", "eta", "phi_over_pi", "energy", "btag")
 @dataclass(frozen=True)
 class JetFraming(Framing):
     """Frames hold the selected jets by falling pT; of two with equal pT the earlier is first."""
+
+    sample = JET_SAMPLE
 
     def places(self, jets: Jets) -> NDArray[np.int64]:
         """`[event, slot]`: where in its file each slot's jet is."""

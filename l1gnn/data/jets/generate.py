@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from l1gnn.data.jets.collisions import Process, simulate_jets
-from l1gnn.data.jets.events import PRESELECTED_TAGS, Jets
+from l1gnn.data.jets.events import Jets
 from l1gnn.data.jets.flat import write_jet_sample
 from l1gnn.progress import progress
 
@@ -26,7 +26,7 @@ def _events(recipe: str, wanted: int, stream: str) -> Iterator[Jets]:
             if process.resolvable_only:  # for training, which draws tags until two are found
                 jets = jets[jets.fully_matched][:wanted]
             else:
-                jets = jets[jets.has_w & (jets.tags >= PRESELECTED_TAGS)][:wanted]
+                jets = jets[jets.has_w & jets.preselected][:wanted]
             yield jets
             advance(len(jets))
             if not (wanted := wanted - len(jets)):

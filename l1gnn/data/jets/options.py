@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from l1gnn.settings import Settings
+from l1gnn.settings import Options
 
 
-class JetReading(Settings):
+class JetReading(Options):
     """For NanoAOD, which score above what makes a b tag. For HyPER's layouts, the label codes:
     those of the b jet and the W jets of one top, then of the other."""
 

@@ -28,7 +28,7 @@ class Tops:
         return Tops(np.where(outputs["found"][:, None] != 0, found, NO_JET).reshape(-1, 2, 3))
 
     def same_w(self, truth: NDArray[np.int64]) -> NDArray[np.bool_]:
-        """`[event, true top, our top]`, for `Jets.truth`; a W's two jets may come in either order."""
+        """`[event, true top, our top]`, for `Jets.truth`; a W's jets may come in either order."""
         ours, true = np.sort(self.places[:, None, :, 1:]), np.sort(truth[:, :, None, 1:])
         return np.asarray(((ours == true) & (true != NO_JET)).all(axis=-1))
 

@@ -9,11 +9,12 @@ from l1gnn.models.settings import ANY_CASE, FORMAT_VERSION, Bits, Descent, Seed,
 from l1gnn.settings import Selection, Settings
 
 T = TypeVar("T")
+Depth = Annotated[int, Field(ge=1, le=5)]
 Part = Literal["edges", "nodes", "hyperedges"]
 
 
 class _Parts(Settings, Generic[T]):
-    """A value for the layers on edges, for those on nodes and events, and for those on hyperedges."""
+    """For the layers on edges, for those on nodes and events, and for those on hyperedges."""
 
     edges: T
     nodes: T
@@ -25,6 +26,7 @@ def _for_all_parts(given: Any) -> Any:
 
 
 PartBits = Annotated[_Parts[Bits], BeforeValidator(_for_all_parts), Field(validate_default=True)]
+PartDepths = Annotated[_Parts[Depth], BeforeValidator(_for_all_parts), Field(validate_default=True)]
 PartShares = Annotated[_Parts[Share], BeforeValidator(_for_all_parts), Field(validate_default=True)]
 
 
@@ -41,7 +43,8 @@ class Network(Settings):
     steps: int = Field(default=3, ge=1, le=8)
     width: int = Field(default=64, ge=1, le=256)
     hyperedge_width: int = Field(default=128, ge=1, le=256)
-    depth: int = Field(default=3, ge=2, le=5)
+    depth: PartDepths = 3  # type: ignore[assignment]
+    jet_mass: bool = False
     hyperedge_pairs: bool = False
 
 

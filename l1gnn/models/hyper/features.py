@@ -3,7 +3,7 @@
 Each is shifted and scaled to about zero mean and unit spread, which the first layers can undo.
 """
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,91 +13,67 @@ from torch import Tensor
 
 from l1gnn import nn, ops
 from l1gnn.fixed import Field
-from l1gnn.nn.layer import to_numpy
+from l1gnn.nn.arithmetic import Arithmetic, Function
 
+# A jet's mass is the small difference of its energy and its momentum, so these need fine steps.
 JET_FIELDS = (
-    Field("pt", 12, False, -2),
-    Field("eta", 12, True, -9),
+    Field("pt", 16, False, -5),
+    Field("eta", 15, True, -12),
     Field("phi_over_pi", 12, True, -11),
-    Field("energy", 14, False, -2),
+    Field("energy", 17, False, -5),
     Field("btag", 1, False),
 )
 NODE_FEATURES, EDGE_FEATURES, GLOBAL_FEATURES = 6, 4, 2
-_LEAST_GEV = 8  # below this, logarithms stay level
 _FEATURE = Field("feature", 8, True, -4)
 _ETA = Field("eta", 8, True, -5)
 _PHI = Field("phi", 8, True, -7)
-Function = Callable[[NDArray[Any]], NDArray[Any]]
 
 
-class _Exact(torch.nn.Module):
-    def __init__(self, function: Function) -> None:
-        super().__init__()
-        self.function = function
-
-    def forward(self, x: Tensor) -> Tensor:
-        return torch.as_tensor(self.function(to_numpy(x)), dtype=x.dtype, device=x.device)
-
-
-class _Round(torch.nn.Module):
-    def __init__(self, field: Field) -> None:
-        super().__init__()
-        self.half_step = field.step / 2
-        self.floor = nn.Quantize(bits=field.bits, exponent=field.exponent, signed=field.signed)
-
-    def forward(self, x: Tensor) -> Tensor:
-        rounded: Tensor = self.floor(x + self.half_step)
-        return rounded
-
-
-class Arithmetic:
-    """Tables and roundings for a quantized model, and for a float one the exact functions."""
-
-    def __init__(self, *, quantized: bool) -> None:
-        self.quantized = quantized
-
-    def function(
-        self, function: Function, index: Field, output: Field, *, between: bool = False
-    ) -> torch.nn.Module:
-        """If inputs lie `between` the steps of `index`, each entry is that of its step's middle."""
-        if not self.quantized:
-            return _Exact(function)
-        return nn.Table(
-            lambda x: function(x + between * index.step / 2),
-            bits=index.bits,
-            exponent=index.exponent,
-            start=index.codes[0] * index.step,
-            output=output,
-        )
-
-    def round(self, field: Field) -> torch.nn.Module:
-        return _Round(field) if self.quantized else torch.nn.Identity()
-
-
-def _log(middle: float, gain: float) -> Function:
-    return lambda gev: gain * (np.log(np.maximum(gev, _LEAST_GEV)) - middle)
+def _log(middle: float, gain: float, *, least: float) -> Function:
+    return lambda x: gain * (np.log(np.maximum(x, least)) - middle)
 
 
 def _wrapped(half_turns: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(half_turns - 2 * np.floor((half_turns + 1) / 2))
 
 
-class JetFeatures(torch.nn.Module):
-    """ln pT, eta, phi, ln E, the tag and K = 1 for each jet; the numbers of jets and of tags.
-
-    Also what `PairFeatures` needs of each jet: pT, eta, phi, E - p and E + p.
-    """
+class Momentum(torch.nn.Module):
+    """pT cosh(eta), where cosh comes from a table and the slope between its entries."""
 
     def __init__(self, arithmetic: Arithmetic) -> None:
         super().__init__()
-        function, rounding = arithmetic.function, arithmetic.round
+        entry, cosh = Field("eta", 9, True, -6), Field("cosh", 18, False, -14)
+        self.nearest = arithmetic.round(entry)
+        self.level = arithmetic.function(np.cosh, entry, cosh)
+        self.slope = arithmetic.function(np.sinh, entry, Field("sinh", 11, True, -6))
+        self.rise, self.cosh = arithmetic.product(cosh.exponent), arithmetic.floor(cosh)
+        self.product = arithmetic.product(-7)
+
+    def forward(self, pt: Tensor, eta: Tensor) -> Tensor:
+        nearest = self.nearest(eta)
+        cosh = self.cosh(self.level(nearest) + self.rise(self.slope(nearest), eta - nearest))
+        return self.product(pt, cosh)
+
+
+class JetFeatures(torch.nn.Module):
+    """ln pT, eta, phi, ln E, the tag and K = 1 for each jet; the numbers of jets and of tags.
+
+    With `jet_mass`, ln m takes the place of the constant K. Last comes what `PairFeatures` needs of
+    each jet: pT, eta, phi, E - p and E + p.
+    """
+
+    def __init__(self, arithmetic: Arithmetic, *, jet_mass: bool) -> None:
+        super().__init__()
+        rounding, function = arithmetic.round, partial(arithmetic.function, between=True)
+        self.jet_mass = jet_mass
         self.columns = torch.nn.ModuleList(nn.Columns([n]) for n in range(len(JET_FIELDS)))
-        self.log_pt = function(_log(4, 2), Field("pt", 10, False, -1), _FEATURE, between=True)
-        self.log_e = function(_log(4.5, 2), Field("energy", 11, False), _FEATURE, between=True)
-        self.cosh = function(np.cosh, JET_FIELDS[1], Field("cosh", 12, False, -8))
+        self.log_pt = function(_log(4, 2, least=8), Field("pt", 10, False, -1), _FEATURE)
+        self.log_e = function(_log(4.5, 2, least=8), Field("energy", 10, False), _FEATURE)
+        self.log_mass = function(_log(4, 1, least=4), Field("squared", 10, False), _FEATURE)
         self.eta, self.phi = rounding(_ETA), rounding(_PHI)
-        self.pt = rounding(Field("pt", 11, False, -1))
-        self.momentum = rounding(Field("momentum", 15, False, -3))
+        self.pt, self.momentum = rounding(Field("pt", 11, False, -1)), Momentum(arithmetic)
+        self.fine_excess = arithmetic.floor(Field("excess", 12, True, -7))
+        self.fine_total = arithmetic.floor(Field("total", 12, False))
         self.excess = rounding(Field("excess", 8, True, -3))
         self.total = rounding(Field("total", 10, False, 2))
         self.join, self.count = nn.Concat(), nn.Global(ops.GlobalSum)
@@ -105,11 +81,13 @@ class JetFeatures(torch.nn.Module):
     def forward(self, jets: Tensor, valid: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         pt, fine_eta, phi, energy, tag = (column(jets) for column in self.columns)
         eta, phi, one = self.eta(fine_eta), self.phi(phi), tag * 0 + 1
-        nodes = self.join(self.log_pt(pt), eta, phi, self.log_e(energy), tag * 2, one)
+        momentum = self.momentum(pt, fine_eta)
+        excess, total = self.fine_excess(energy - momentum), self.fine_total(energy + momentum)
+        last = self.log_mass(excess * total) if self.jet_mass else one
+        nodes = self.join(self.log_pt(pt), eta, phi, self.log_e(energy), tag * 2, last)
         event = self.join(self.count(one, valid) - 7, self.count(tag, valid) - 2)
-        momentum = self.momentum(pt * self.cosh(fine_eta))
-        excess, total = self.excess(energy - momentum), self.total(energy + momentum)
-        return nodes, event, self.join(self.pt(pt), eta, phi, excess, total)
+        kinematics = self.join(self.pt(pt), eta, phi, self.excess(excess), self.total(total))
+        return nodes, event, kinematics
 
 
 class PairFeatures(torch.nn.Module):
@@ -138,11 +116,11 @@ class PairFeatures(torch.nn.Module):
         )
         self.cosh = function(np.cosh, d_eta, Field("cosh", 12, False, -7))
         self.cos = function(lambda d: np.cos(np.pi * d), d_phi, Field("cos", 9, True, -7))
-        self.opening = rounding(Field("opening", 12, False, -7))
+        self.opening = arithmetic.floor(Field("opening", 12, False, -7))
         self.hardness = rounding(Field("hardness", 12, False, 5))
-        self.massless, self.massive = rounding(gev_squared), rounding(gev_squared)
+        self.massless, self.massive = arithmetic.floor(gev_squared), rounding(gev_squared)
         self.log_mass = function(
-            lambda squared: _log(4.4, 4)(np.sqrt(np.maximum(squared, 0))),
+            _log(8.8, 2, least=64),
             Field("squared", 10, False, 7),
             _FEATURE,
             between=True,

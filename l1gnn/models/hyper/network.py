@@ -15,6 +15,7 @@ from l1gnn.models.base import Model
 from l1gnn.models.hyper import features
 from l1gnn.models.hyper.config import HyperConfig, Part
 from l1gnn.models.hyper.selection import SCORE, Candidates, Selection
+from l1gnn.nn.arithmetic import Arithmetic
 from l1gnn.nn.complete import ALL_MEMBERS, ALL_SIDES, Origin
 from l1gnn.ops.complete_graph import MEMBERS
 from l1gnn.reference import OUTPUTS
@@ -57,18 +58,27 @@ class _Builder:
 
 
 class Mlp(torch.nn.Module):
-    """Hidden layers with ReLU and dropout, then a bare one: of their width, or else a logit."""
+    """Hidden layers with ReLU and dropout, then a bare one: of their width, or else a logit.
+
+    At a depth of 1 there is one hidden layer, and only a logit follows it.
+    """
 
     def __init__(
         self, builder: _Builder, part: Part, inputs: Inputs, width: int, *, logit: bool = False
     ) -> None:
         super().__init__()
-        origins, widths = zip(*inputs, strict=True)
-        sizes = pairwise([sum(widths), *[width] * (builder.network.depth - 1)])
+        (origins, widths), depth = zip(*inputs, strict=True), getattr(builder.network.depth, part)
+        sizes = pairwise([sum(widths), *[width] * max(depth - 1, 1)])
         first, *others = (builder.dense(part, *size, relu=True) for size in sizes)
         self.first, self.others = nn.GatherDense(first, origins), torch.nn.ModuleList(others)
-        self.last = builder.logit(width) if logit else builder.dense(part, width, width, relu=False)
+        self.last = builder.logit(width) if logit else None
+        if not logit and depth > 1:
+            self.last = builder.dense(part, width, width, relu=False)
         self.dropout = builder.config.training.dropout
+
+    @property
+    def output_layer(self) -> nn.Dense:
+        return self.last or self.first.dense
 
     def hidden(self, mask: Tensor, *inputs: Tensor) -> Tensor:
         x = self._dropped(self.first(mask, *inputs))
@@ -76,9 +86,11 @@ class Mlp(torch.nn.Module):
             x = self._dropped(dense(x))
         return x
 
+    def finish(self, hidden: Tensor) -> Tensor:
+        return self.last(hidden) if self.last else hidden
+
     def forward(self, mask: Tensor, *inputs: Tensor) -> Tensor:
-        output: Tensor = self.last(self.hidden(mask, *inputs))
-        return output
+        return self.finish(self.hidden(mask, *inputs))
 
     def _dropped(self, x: Tensor) -> Tensor:
         return torch.dropout(x, self.dropout, True) if self.training and self.dropout else x
@@ -93,9 +105,9 @@ class Step(torch.nn.Module):
         ends: Inputs = [("source", x), ("target", x)]
         self.edge = Mlp(builder, "edges", [*ends, ("own", e), ("event", u)], size, logit=last)
         self.message = Mlp(builder, "edges", [*ends, ("own", 1 if last else size)], size)
-        self.messages = nn.MeanAndMax(self.message.last, per_node=True)
+        self.messages = nn.MeanAndMax(self.message.output_layer, per_node=True)
         self.node = Mlp(builder, "nodes", [("own", x), ("own", 2 * size), ("event", u)], size)
-        self.nodes = nn.MeanAndMax(self.node.last, per_node=False)
+        self.nodes = nn.MeanAndMax(self.node.output_layer, per_node=False)
         self.event = Mlp(builder, "nodes", [("own", u), ("own", 2 * size)], size)
 
     def forward(
@@ -103,7 +115,7 @@ class Step(torch.nn.Module):
     ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """The new x, e and u, and the edge MLP's last hidden layer."""
         hidden = self.edge.hidden(edges, x, x, e, u)
-        e = self.edge.last(hidden)
+        e = self.edge.finish(hidden)
         x = self.node(valid, x, self.messages(self.message(edges, x, x, e), edges), u)
         return x, e, self.event(valid, u, self.nodes(x, valid)), hidden
 
@@ -163,10 +175,10 @@ class HyPER(Model):
             config.selection, config.capacity, features.JET_FIELDS, THRESHOLD_FIELD
         )
         builder, network = _Builder(config), config.network
-        arithmetic = features.Arithmetic(quantized=bool(config.quantization))
+        arithmetic = Arithmetic(quantized=bool(config.quantization))
         self.jets, self.setting = nn.Fields(features.JET_FIELDS), nn.Fields([THRESHOLD_FIELD])
         self.graph, self.triplets = nn.CompleteGraph(), nn.Triplets()
-        self.jet_features = features.JetFeatures(arithmetic)
+        self.jet_features = features.JetFeatures(arithmetic, jet_mass=network.jet_mass)
         self.pair_features = features.PairFeatures(arithmetic)
         widths = features.NODE_FEATURES, features.EDGE_FEATURES, features.GLOBAL_FEATURES
         self.steps = []

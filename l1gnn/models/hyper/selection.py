@@ -8,7 +8,7 @@ from torch import Tensor
 
 from l1gnn import nn, ops
 from l1gnn.fixed import Field
-from l1gnn.models.hyper.features import Arithmetic
+from l1gnn.nn.arithmetic import Arithmetic
 from l1gnn.nn.complete import ALL_MEMBERS
 from l1gnn.ops.complete_graph import MEMBERS
 

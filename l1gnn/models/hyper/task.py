@@ -11,7 +11,7 @@ from torch import Tensor
 
 from l1gnn import nn
 from l1gnn.data.frames import Frames
-from l1gnn.data.jets.events import JETS_OF_TWO_TOPS, PRESELECTED_TAGS, Jets
+from l1gnn.data.jets.events import JETS_OF_TWO_TOPS, Jets
 from l1gnn.data.jets.read import read_jets
 from l1gnn.data.jets.tagging import UNKNOWN, tagged
 from l1gnn.data.jets.tops import Tops
@@ -46,19 +46,19 @@ class HyperTask(Task[HyPER, Batch]):
             self.training, (self.held_out, self.whole) = events, self._usable(validation)
         else:  # the last ones, since a sample may hold one collision several times in a row
             first = len(events) - max(1, round(len(events) * self.settings.validation_fraction))
-            held = np.flatnonzero((np.arange(len(events)) >= first) & _has_tags(events))
+            held = np.flatnonzero((np.arange(len(events)) >= first) & events.preselected)
             self.training, self.held_out, self.whole = events[:first], events[held], whole[held]
-        if not _has_tags(self.training).any() or not len(self.held_out):
+        if not self.training.preselected.any() or not len(self.held_out):
             raise L1gnnError(
-                f"{len(self.training)} training and {len(self.held_out)} validation events have six "
-                f"jets, two b tags and {'a W' if self.settings.partial_events else 'two tops'} "
+                f"{len(self.training)} training and {len(self.held_out)} validation events have "
+                f"six jets, two b tags and {'a W' if self.settings.partial_events else 'two tops'} "
                 "with truth labels; give more events, or labelled ones."
             )
 
     def batches(self, epoch: int) -> list[Batch]:
         rng = np.random.default_rng([self.settings.seed, epoch])
         events = _augmented(self.training, rng) if self.settings.augment else self.training
-        chosen = rng.permutation(np.flatnonzero(_has_tags(events)))
+        chosen = rng.permutation(np.flatnonzero(events.preselected))
         batches = list(self._grouped(events[chosen], self.settings.batch_events))
         return [batches[n] for n in rng.permutation(len(batches))]
 
@@ -110,7 +110,7 @@ class HyperTask(Task[HyPER, Batch]):
             jets = jets.selected(self.config.selection).without_lost_labels()
             usable = jets.has_w if self.settings.partial_events else jets.fully_matched
             redrawn = retagged & (jets.present & (jets.flavour != UNKNOWN)).any(axis=1)
-            jets = jets[usable & (jets.counts >= JETS_OF_TWO_TOPS) & (redrawn | _has_tags(jets))]
+            jets = jets[usable & (jets.counts >= JETS_OF_TWO_TOPS) & (redrawn | jets.preselected)]
             parts.append(self.framing.slots(jets))
             whole.append(jets.fully_matched)
         if not parts:
@@ -125,10 +125,6 @@ class HyperTask(Task[HyPER, Batch]):
             for part in np.array_split(rows, -(-len(rows) // size)):
                 frames = Frames(nodes[part, :count], valid[part, :count], np.zeros(len(part), bool))
                 yield Batch(frames, events.label[part, :count])
-
-
-def _has_tags(events: Jets) -> NDArray[np.bool_]:
-    return events.tags >= PRESELECTED_TAGS
 
 
 def _augmented(events: Jets, rng: np.random.Generator) -> Jets:

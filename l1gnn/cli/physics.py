@@ -1,0 +1,29 @@
+"""What `l1gnn evaluate` prints."""
+
+from collections.abc import Iterator
+
+from l1gnn.physics.figures import Evaluation
+
+_COLUMN = 16
+
+
+def summary(evaluation: Evaluation) -> Iterator[str]:
+    network, baseline = evaluation.network, evaluation.chi_squared
+    yield (
+        f"Event efficiency of {evaluation.model} ({evaluation.arithmetic}): {network.all_events} of "
+        f"{network.all_events.total} fully matched events. Chi-squared: {baseline.all_events}."
+    )
+    yield f"All six jets pass the cuts and the jet limit in {evaluation.within_jet_limit} of them."
+    yield f"\n{evaluation.preselected_events} of {evaluation.events} events have six jets and two tags:"
+    yield _row("Jets", "Event", "Top", "W", "Event, chi2", "Top, chi2", "W, chi2")
+    for jets, ours in network.by_jets.items():
+        yield _row(jets, *dict(ours).values(), *dict(baseline.by_jets[jets]).values())
+    if gap := evaluation.gap:
+        yield (
+            f"\nOn the training sample the event efficiency is {gap.training}: a gap of "
+            f"{gap.difference:+.3f} ± {gap.error:.3f}."
+        )
+
+
+def _row(first: str, *cells: object) -> str:
+    return f"{first:<6}" + "".join(f"{cell!s:<{_COLUMN}}" for cell in cells).rstrip()

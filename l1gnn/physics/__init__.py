@@ -1,0 +1,1 @@
+"""Physics figures of a model: how often it finds the right tops."""
