@@ -25,12 +25,18 @@ def _empty_cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def delphes():
-    """Other people's simulation of the signal and of minimum bias."""
+def shared():
+    """The folder of files that other people's programs wrote."""
     if not SHARED.is_dir():
-        pytest.skip("the outside Delphes files are not in ../shared/data")
+        pytest.skip("the outside files are not in ../shared/data")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def delphes(shared):
+    """Other people's simulation of the signal and of minimum bias."""
     names = {"signal": "delphes_llp_30GeV_5cm_pu140", "minbias": "delphes_minbias_pu140"}
-    return {kind: SHARED / f"{name}.root" for kind, name in names.items()}
+    return {kind: shared / f"{name}.root" for kind, name in names.items()}
 
 
 @pytest.fixture(scope="session")

@@ -24,6 +24,14 @@ def clips_at_its_width(net: Net) -> bool:
     return net.low in (low, wide.low) and net.high in (high, wide.high)
 
 
+def _saturation_levels(net: Net) -> int:
+    """LUTs look for a set bit among the upper ones, or a clear one; the last LUT can join two."""
+    (wide,) = net.arguments
+    upper = wide.bits - wide.signed - (net.bits - net.signed)
+    searches = (wide.high > net.high) + (net.signed and wide.low < net.low)
+    return 2 if searches * -(-upper // LUT_INPUTS) <= 2 else 3
+
+
 def levels(net: Net, most: int) -> int:
     """The logic levels that Yosys needs for an operation, at worst."""
     match net.op:
@@ -36,7 +44,7 @@ def levels(net: Net, most: int) -> int:
         case Op.MAX:
             return _ADDER_LEVELS + 1
         case Op.CLIP:
-            return 2 if clips_at_its_width(net) else _ADDER_LEVELS + 2
+            return _saturation_levels(net) if clips_at_its_width(net) else _ADDER_LEVELS + 2
         case Op.TABLE:
             return 1 + max(net.arguments[0].bits - LUT_INPUTS, 0)
     return most  # a DSP has a clock to itself, between registers

@@ -10,11 +10,12 @@ _COLUMN = 16
 def summary(evaluation: Evaluation) -> Iterator[str]:
     network, baseline = evaluation.network, evaluation.chi_squared
     yield (
-        f"Event efficiency of {evaluation.model} ({evaluation.arithmetic}): {network.all_events} of "
-        f"{network.all_events.total} fully matched events. Chi-squared: {baseline.all_events}."
+        f"Event efficiency of {evaluation.model} ({evaluation.arithmetic}): {network.all_events} "
+        f"of {network.all_events.total} fully matched events. Chi-squared: {baseline.all_events}."
     )
     yield f"All six jets pass the cuts and the jet limit in {evaluation.within_jet_limit} of them."
-    yield f"\n{evaluation.preselected_events} of {evaluation.events} events have six jets and two tags:"
+    counted = f"{evaluation.preselected_events} of {evaluation.events} events"
+    yield f"\n{counted} have six jets and two tags. Among those:"
     yield _row("Jets", "Event", "Top", "W", "Event, chi2", "Top, chi2", "W, chi2")
     for jets, ours in network.by_jets.items():
         yield _row(jets, *dict(ours).values(), *dict(baseline.by_jets[jets]).values())

@@ -1,4 +1,4 @@
-"""The operations that LLPNet does not use, in graphs written by hand."""
+"""The operations that the shipped models do not use, in graphs written by hand."""
 
 import numpy as np
 import pytest
@@ -59,8 +59,63 @@ def unusual_graph(search):
     onnx.layer = "event"
     means = onnx.node("GlobalMean", x, valid, divisor=3, exponent=-1)
     score = onnx.node("MatMul", means, onnx.constant("c", rng.integers(-3, 4, (8, 1))))
+    return as_model(onnx, score)
+
+
+def unusual_reductions(kind):
+    """With no sort. Its outputs are listed against the order of their nodes."""
+    onnx, rng = OnnxWriter(), np.random.default_rng(0)
+    onnx.layer = "graph"
+    port = {"bits": [4, 3, 5], "signed": [0, 1, 1], "exponents": [-2, -1, 0]}
+    x = onnx.node("Fields", "nodes", names=["pt", "eta", "z"], **port)
+    places = onnx.node("Places", "valid")
+    rule = {"radius": 6.0, "search": kind, "neighbours": 2}
+    graph = onnx.node("CompleteGraph", "valid") if kind == "complete" else None
+    graph = graph or onnx.node("RadiusGraph", x, "valid", **rule)
+    triplets = onnx.node("Triplets", "valid")
+
+    def mixed(rows, inputs, outputs):
+        return onnx.node("MatMul", rows, onnx.constant("c", rng.integers(-3, 4, (inputs, outputs))))
+
+    onnx.layer = "rows"
+    negative = onnx.node("Sub", onnx.constant("c", [-1, -9, -20]), x)
+    event = onnx.node("GlobalMax", negative, "valid")
+    again = onnx.node("Broadcast", event, "valid")
+    ends = [onnx.node("GatherNodes", rows, graph, end="source") for rows in (negative, again)]
+    edges = mixed(onnx.concat(*ends, onnx.node("Broadcast", event, graph)), 9, 2)
+    members = [onnx.node("GatherMembers", x, triplets, member=n) for n in (0, 2)]
+    sides = [
+        onnx.node("GatherSides", edges, triplets, source=2, target=1)
+        for _ in range(kind == "complete")
+    ]
+    of_triplets = onnx.concat(*members, onnx.node("Broadcast", event, triplets), *sides)
+    of_triplets = mixed(of_triplets, 9 + 2 * len(sides), 4)
+    constant = onnx.node(
+        "Add", onnx.node("Mul", places, onnx.constant("c", [0])), onnx.constant("c", [-3])
+    )
+    nodes = onnx.concat(
+        onnx.node("AggregateMax", ends[0], graph),
+        onnx.node("AggregateMean", edges, graph, exponent=-1),
+        onnx.node("WideMul", x, negative, exponent=1),
+        constant,
+    )
+
+    onnx.layer = "event"
+    parts = [
+        onnx.node("GlobalSum", nodes, "valid"),
+        onnx.node("GlobalBest", onnx.concat(constant, x, constant, places), "valid"),
+        onnx.node("GlobalMax", constant, "valid"),
+        onnx.node("GlobalBest", edges, graph),
+        onnx.node("GlobalSum", edges, graph),
+        onnx.node("GlobalMax", onnx.node("BestOf", of_triplets, groups=2), triplets),
+    ]
+    others = [onnx.node("Columns", parts[1], columns=[5]), parts[2]]
+    return as_model(onnx, mixed(onnx.concat(*parts), 22, 1), *others)
+
+
+def as_model(onnx, score, *others):
     limit = onnx.node("Fields", "threshold", names=["limit"], bits=[22], signed=[1], exponents=[-1])
-    outputs = (score, onnx.node("Accept", score, limit))
+    outputs = (score, onnx.node("Accept", score, limit), *others)
 
     shapes = {"nodes": (1, 9, 3), "valid": (1, 9), "threshold": (1, 1)}
     inputs = [helper.make_tensor_value_info(n, TensorProto.FLOAT, s) for n, s in shapes.items()]
@@ -70,9 +125,18 @@ def unusual_graph(search):
     return helper.make_model(graph, opset_imports=opsets, ir_version=8)
 
 
-@pytest.mark.parametrize(("search", "lanes"), [("window", 3), ("all_pairs", 1)])
-def test_every_operation_is_exact_in_the_cpp_and_the_rtl(search, lanes, tmp_path):
-    convert(unusual_graph(search), tmp_path, "net", Target(lanes=lanes)).write()
+@pytest.mark.parametrize(
+    ("model", "kind", "lanes"),
+    [
+        (unusual_graph, "window", 3),
+        (unusual_graph, "all_pairs", 1),
+        (unusual_reductions, "complete", 3),
+        (unusual_reductions, "window", 1),
+        (unusual_reductions, "all_pairs", 3),
+    ],
+)
+def test_every_operation_is_exact_in_the_cpp_and_the_rtl(model, kind, lanes, tmp_path):
+    convert(model(kind), tmp_path, "net", Target(lanes=lanes)).write()
     lint(tmp_path / "rtl", "net_top")
     assert verify(tmp_path, []).failures == []
     assert len(set((tmp_path / "hls" / "tb_data" / "results.txt").read_text().splitlines())) > 30

@@ -27,7 +27,7 @@ def test_train_export_and_predict_follow_each_other(l1gnn, tmp_path):
 @pytest.mark.parametrize(
     ("command", "reason"),
     [
-        ("predict lpnet cut.parquet -o out", "the shipped models are llpnet"),
+        ("predict lpnet cut.parquet -o out", "the shipped models are hyper, llpnet"),
         ("predict llpnet cut.parquet -o out", "cut.parquet is truncated"),
         ("predict llpnet cut.parquet -o cut.parquet", "also an input"),
         ("synth llpnet --data cut.parquet -o out", "cut.parquet is truncated"),
@@ -36,6 +36,9 @@ def test_train_export_and_predict_follow_each_other(l1gnn, tmp_path):
         ("train missing.yaml --data cut.parquet -o out", "no file missing.yaml"),
         ("train cut.parquet --data x -o cut.parquet", "also an input"),
         ("generate top --events 5 -o out", "no recipe 'top'"),
+        ("evaluate hyper cut.parquet --json out", "cut.parquet is truncated"),
+        ("evaluate hyper cut.parquet --labels 1,2,x", "labels"),
+        ("scan llpnet --data cut.parquet -o out", "needs a config with `model: hyper`"),
         ("verify .", "holds no design.json"),
         ("report .", "holds no report.json"),
     ],

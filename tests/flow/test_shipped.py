@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from l1gnn.flow.evaluate import evaluate
 from l1gnn.flow.model_files import ModelFile
 from l1gnn.flow.predict import predict
 from l1gnn.models.config import read_config
-from l1gnn.shipped import SAMPLE
+from l1gnn.shipped import JET_SAMPLE, SAMPLE
 from l1gnn.tools.verilator import lint
 from tests.conftest import SHARED
 
@@ -53,3 +54,32 @@ def test_the_shipped_model_synthesises_within_its_budget(l1gnn, tmp_path):
     (folder / "report.html").unlink()
     assert l1gnn("report", folder).returncode == 0
     assert (folder / "report.html").read_text() == page
+
+
+def test_the_shipped_hyper_was_made_by_its_config():
+    assert ModelFile.find("hyper").trained().config == read_config("hyper")
+
+
+def test_the_shipped_hyper_reconstructs_other_peoples_simulation(shared):
+    found = evaluate("hyper", shared / "ttbar_flat.root")
+    assert (found.arithmetic, found.network.all_events.total) == ("bit-exact", 5_559)
+    assert 0.60 <= found.event_efficiency < found.within_jet_limit.value < 0.95
+
+
+@pytest.mark.xdist_group("shipped hyper")
+def test_the_shipped_hyper_synthesises_within_its_budget(l1gnn, tmp_path):
+    outside = list(SHARED.glob("spanet_ttbar.h5"))
+    done = l1gnn("synth", "hyper", "--data", JET_SAMPLE, *outside, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert "OVER BUDGET" not in done.stdout
+    folder = tmp_path / "build" / "hyper"
+    lint(folder / "rtl", "hyper_top")
+    report = json.loads((folder / "report.json").read_text())
+    checked = report["verification"]
+    assert (checked["events"], checked["mismatches"]) == (2_000 + 5_000 * len(outside), 0)
+    assert checked["forms"] == ["Brevitas", "QONNX", "HLS C++", "RTL"]
+    assert (report["capacity"]["nodes"], report["interval_cycles"]) == (8, 8)
+    assert report["latency_cycles"] <= 360
+    assert report["logic_levels"] <= 6
+    assert report["resources"]["lut"] <= 432_000
+    assert "top2_w_score" in (folder / "report.html").read_text()

@@ -3,6 +3,7 @@ import pytest
 import torch
 
 from l1gnn.errors import L1gnnError
+from l1gnn.models import fit
 from l1gnn.models import train as training
 from l1gnn.models.llpnet import LLPNet
 from l1gnn.models.llpnet_config import LLPNetConfig
@@ -51,7 +52,7 @@ def test_training_learns_prunes_and_saves(data, tmp_path):
 
 
 def interrupted(monkeypatch, steps, *arguments):
-    step, calls = training._step, iter(range(steps))
+    step, calls = fit._step, iter(range(steps))
 
     def step_or_stop(*batch):
         if next(calls, None) is None:
@@ -59,7 +60,7 @@ def interrupted(monkeypatch, steps, *arguments):
         step(*batch)
 
     with monkeypatch.context() as patch:
-        patch.setattr(training, "_step", step_or_stop)
+        patch.setattr(fit, "_step", step_or_stop)
         return training.train(*arguments)
 
 

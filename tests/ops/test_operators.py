@@ -1,3 +1,4 @@
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from l1gnn import ops
 from l1gnn.backend.frontend import OPERATORS
 from l1gnn.models.llpnet import LLPNet
 from l1gnn.models.llpnet_config import LLPNetConfig
+from l1gnn.ops.complete_graph import triplet_members
 
 quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 
@@ -84,6 +86,36 @@ def test_the_mean_is_within_its_stated_error_for_every_count():
     mean = ops.GlobalMean.compute(np.full((217, 216, 1), 1000.0), valid, divisor=10, exponent=-12)
     assert mean[0, 0] == 0
     assert mean[1:, 0] == pytest.approx(100, rel=216 / 2**17)
+
+
+@pytest.mark.parametrize("capacity", range(3, 17))
+def test_every_edge_and_every_triplet_is_listed_once(capacity):
+    valid = np.arange(capacity)[None] != 4
+    places, nodes = np.flatnonzero(valid), ops.Places.compute(valid)
+    graph, triplets = ops.CompleteGraph.compute(valid), ops.Triplets.compute(valid)
+    ends = [ops.GatherNodes.compute(nodes, graph, end=end) for end in ("source", "target")]
+    edges = np.concatenate(ends, axis=-1)
+    assert sorted(edges[graph >= 0].tolist()) == [[i, j] for i in places for j in places if i != j]
+    members = triplet_members(capacity)[triplets[0] >= 0]
+    assert sorted(map(tuple, np.sort(members))) == list(combinations(places, 3))
+    sides = ops.GatherSides.compute(edges, triplets, source=2, target=1)[triplets >= 0]
+    np.testing.assert_array_equal(sides, members[:, [2, 1]])
+
+
+def test_reductions_skip_absent_rows_and_give_zero_without_any():
+    rows = np.array([[[-1.0, 5], [9, 9], [-1, 7], [-4, 8]]] * 2)
+    valid = np.array([[1, 0, 1, 1], [0, 0, 0, 0]])
+    assert ops.GlobalSum.compute(rows, valid).tolist() == [[-6, 20], [0, 0]]
+    assert ops.GlobalMax.compute(rows, valid).tolist() == [[-1, 8], [0, 0]]
+    assert ops.GlobalBest.compute(rows, valid).tolist() == [[-1, 7], [0, 0]]
+    assert ops.BestOf.compute(np.array([[1, 9, 2, 0, 2, 3]]), groups=3).tolist() == [[2, 3]]
+    mean = ops.AggregateMean.compute(rows[None], valid[None] - 1, exponent=-1)
+    assert mean.tolist() == [[[-2, 6.5], [0, 0]]]
+
+
+def test_a_wide_product_keeps_bits_that_float32_loses():
+    a, b = np.float32([4097]), np.float32([8191])
+    assert ops.WideMul.compute(a, b, exponent=2) == 4097 * 8191 // 4 * 4 != a * b // 4 * 4
 
 
 def test_a_table_rounds_down_and_clamps():
