@@ -35,7 +35,8 @@ class Executor:
         missing = (
             {name for node in self._nodes for name in node.output} if wanted is None else {*wanted}
         )
-        context, found = self._constants | inputs, {}
+        context = self._constants | inputs
+        found: Tensors = {}
         for number, (node, step) in enumerate(zip(self._nodes, self._steps, strict=True)):
             step(context)
             found |= {name: context[name] for name in node.output if name in missing}
@@ -77,7 +78,7 @@ def _step(node: onnx.NodeProto, model: onnx.ModelProto) -> Callable[[Tensors], N
         return partial(getCustomOp(node).execute_node, graph=model.graph)
     inputs, outputs = list(dict.fromkeys(node.input)), list(node.output)
     graph = helper.make_graph(
-        [node], "node", *(list(map(_described, n)) for n in (inputs, outputs))
+        [node], "node", [*map(_described, inputs)], [*map(_described, outputs)]
     )
     opsets = [opset for opset in model.opset_import if not opset.domain]
     alone = helper.make_model(graph, opset_imports=opsets, ir_version=model.ir_version)

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
@@ -182,7 +182,7 @@ def synth(
     from l1gnn.report.page import LABELS, number
     from l1gnn.settings import Target
 
-    given = {"lanes": lanes, "part": part, "clock_mhz": clock_mhz}
+    given: dict[str, Any] = {"lanes": lanes, "part": part, "clock_mhz": clock_mhz}
     target = Target(**{key: value for key, value in given.items() if value is not None})
     folder = output or Path("build") / Path(model).stem
     report = synth(model, folder, data=data or (), target=target)
@@ -215,7 +215,8 @@ def report(folder: Folder) -> None:
 def _reading(branch: str | None, threshold: float | None, labels: str) -> "JetReading":
     from l1gnn.data.jets.options import JetReading
 
-    return JetReading(btag_branch=branch, btag_threshold=threshold, labels=labels.split(","))
+    codes: Any = labels.split(",")
+    return JetReading(btag_branch=branch, btag_threshold=threshold, labels=codes)
 
 
 def _conclude(checked: "Verification", folder: Path) -> None:

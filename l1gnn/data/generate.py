@@ -129,7 +129,7 @@ def _as_tracks(
     rows = rng.permutation(np.flatnonzero(helix.inside_tracker(born["x"], born["y"], born["z"])))
     rows = rows[np.argsort(event[rows], kind="stable")]
     born = {name: column[rows] for name, column in born.items()}
-    columns = born | helix.propagate(**born)
+    columns = born | helix.propagate(**born, solenoid=helix.CMS)
     return Tracks(
         {name: column.astype(np.float32) for name, column in columns.items()},
         np.bincount(event[rows], minlength=events),

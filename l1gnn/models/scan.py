@@ -130,7 +130,7 @@ def _with(config: HyperConfig, values: Mapping[str, Any]) -> HyperConfig:
     settings = config.model_dump()
     for key, value in values.items():
         *path, last = key.split(".")
-        section = settings
+        section: Any = settings
         for name in path:
             if not isinstance(section := section.get(name), dict):
                 raise L1gnnError(f"scan: {key} needs a section '{name}', and the config has none.")

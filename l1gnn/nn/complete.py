@@ -126,7 +126,7 @@ class GatherDense(Layer):
         self.dense, self.origins = dense, origins
 
     def forward(self, mask: Tensor, *inputs: Tensor) -> Tensor:
-        weights = self.dense.weight.split([x.shape[-1] for x in inputs], dim=1)
+        weights = torch.split(self.dense.weight, [x.shape[-1] for x in inputs], dim=1)
         parts = [
             _fetched(x @ weight.T, mask, origin)
             for x, weight, origin in zip(inputs, weights, self.origins, strict=True)

@@ -27,7 +27,7 @@ def triplet_members(capacity: int) -> Tensor:
         for a, b in combinations(range(1, capacity), 2)
         if (a, b) <= min((b - a, capacity - a), (capacity - b, capacity - b + a))
     ]
-    return (np.arange(capacity)[:, None, None] + np.array(shapes)) % capacity
+    return np.asarray((np.arange(capacity)[:, None, None] + np.array(shapes)) % capacity)
 
 
 def repeated_triplets(capacity: int) -> Tensor:

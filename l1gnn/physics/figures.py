@@ -23,7 +23,7 @@ class Ratio(BaseModel):
     error: float | None
 
     @staticmethod
-    def of(passed: Flags, counted: Flags) -> "Ratio":
+    def of(passed: Flags | np.bool_, counted: Flags | np.bool_) -> "Ratio":
         some, total = int((passed & counted).sum()), int(counted.sum())
         if not total:
             return Ratio(passed=0, total=0, value=None, error=None)

@@ -66,7 +66,7 @@ def _scores(
         wrong = ~right & judge.whole[:, None]
         unknown = ~right & ~wrong & judge.preselected[:, None]
         for label, chosen in (("right", right), ("wrong", wrong), ("undetermined", unknown)):
-            axes.hist(score[chosen], 32, (0, 1), histtype="step", label=label)
+            axes.hist(score[chosen], 32, range=(0, 1), histtype="step", label=label)
         axes.set(xlabel=f"{name} score", ylabel="Candidates")
 
 

@@ -55,7 +55,7 @@ def _hadronic_resolution(energy: Column, eta: Column) -> Column:
 
 
 _ECAL = _Layer(
-    np.arange(-170, 171) * 0.0174,
+    np.arange(-170.0, 171.0, dtype=np.float64) * 0.0174,
     np.full(340, 360),
     0.5,
     lambda energy, _: np.sqrt(0.0017**2 * energy**2 + 0.101**2 * energy),

@@ -88,7 +88,7 @@ class Jets:
     @property
     def has_w(self) -> Flags:
         """Whether both jets of some W are matched."""
-        return np.asarray((self.truth()[..., 1:] >= 0).all(axis=2).any(axis=1))
+        return np.asarray((self.truth()[..., 1:].min(axis=2) >= 0).any(axis=1))
 
     def truth(self) -> NDArray[np.int64]:
         """`[event, top, (b, W jet, W jet)]`: the place of each matched jet, or -1."""

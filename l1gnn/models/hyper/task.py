@@ -129,6 +129,6 @@ class HyperTask(Task[HyPER, Batch]):
 
 def _augmented(events: Jets, rng: np.random.Generator) -> Jets:
     """With new tags, turned about the beam, and mirrored in eta and in phi half of the time."""
-    eta_sign, phi_sign = rng.choice(np.float32([-1, 1]), (2, len(events), 1))
+    eta_sign, phi_sign = rng.choice(np.array([-1, 1], np.float32), (2, len(events), 1))
     turn = 2 * np.pi * rng.random((len(events), 1), np.float32)
     return replace(tagged(events, rng), eta=events.eta * eta_sign, phi=events.phi * phi_sign + turn)
