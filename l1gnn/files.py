@@ -9,6 +9,7 @@ from functools import cache
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
+from typing import Literal
 
 from filelock import FileLock
 from platformdirs import user_cache_path
@@ -16,6 +17,8 @@ from platformdirs import user_cache_path
 from l1gnn.errors import L1gnnError
 
 Files = str | Path | Iterable[str | Path]
+Format = Literal["root", "parquet", "hdf5"]
+_MAGIC: dict[bytes, Format] = {b"root": "root", b"PAR1": "parquet", b"\x89HDF": "hdf5"}
 
 
 def as_paths(files: Files) -> list[Path]:
@@ -45,14 +48,21 @@ def check_readable(path: Path) -> None:
         raise L1gnnError(f"{path} is an empty file (0 bytes); make or copy it again.")
 
 
+def file_format(path: Path) -> Format | None:
+    with path.open("rb") as file:
+        return _MAGIC.get(file.read(4))
+
+
 def check_writable(path: Path, *, inputs: Iterable[Path] = ()) -> None:
-    """Refuse, before any long work, an output path that is a folder or one of the inputs."""
+    """Refuse, before any long work, an output path that is a folder, an input or other events."""
     if path.is_dir():
         raise L1gnnError(f"{path} is a folder; give the name of a file to write.")
     if any(parent.is_file() for parent in path.parents):
         raise L1gnnError(f"{path} lies below a file, not a folder; choose another place.")
     if path.resolve() in {source.resolve() for source in inputs}:
         raise L1gnnError(f"{path} is also an input; give the output another name.")
+    if path.is_file() and file_format(path) in ("root", "hdf5"):
+        raise L1gnnError(f"{path} is a ROOT or HDF5 file, and would be lost; choose another name.")
     path.parent.mkdir(parents=True, exist_ok=True)
 
 

@@ -42,10 +42,7 @@ BtagBranch = Annotated[str | None, Option(help="NanoAOD's b-tag score; else the 
 BtagThreshold = Annotated[
     float | None, Option(help="The score above which a jet is tagged; else the medium point.")
 ]
-Labels = Annotated[
-    str, Option(help="The label codes of the b and W jets of one top, then of the other.")
-]
-_PAPER_LABELS = "1,2,3,4,5,6"
+Tree = Annotated[str | None, Option(help="Which of a ROOT file's trees of jets to read.")]
 _FILE_LISTS = ("--data", "--validation", "--training")
 
 
@@ -130,12 +127,12 @@ def predict(
     ] = None,
     btag_branch: BtagBranch = None,
     btag_threshold: BtagThreshold = None,
-    labels: Labels = _PAPER_LABELS,
+    tree: Tree = None,
 ) -> None:
     """Write each event's score, accept, overflow and any tops to a Parquet file."""
     from l1gnn.flow.predict import predict
 
-    reading = _reading(btag_branch, btag_threshold, labels)
+    reading = _reading(btag_branch=btag_branch, btag_threshold=btag_threshold, tree=tree)
     table = predict(model, files, output, engine=engine, threshold=threshold, reading=reading)
     accepted = table["accept"].to_numpy().sum()
     print(f"{output}: {len(table)} events, {accepted} accepted")
@@ -152,13 +149,18 @@ def evaluate(
     ] = None,
     btag_branch: BtagBranch = None,
     btag_threshold: BtagThreshold = None,
-    labels: Labels = _PAPER_LABELS,
+    tree: Tree = None,
+    labels: Annotated[
+        str, Option(help="The label codes of the b and W jets of one top, then of the other.")
+    ] = "1,2,3,4,5,6",
 ) -> None:
     """Measure how often HyPER finds the true tops, beside a chi-squared fit."""
     from l1gnn.cli.physics import summary
     from l1gnn.flow.evaluate import evaluate
 
-    reading = _reading(btag_branch, btag_threshold, labels)
+    reading = _reading(
+        btag_branch=btag_branch, btag_threshold=btag_threshold, tree=tree, labels=labels.split(",")
+    )
     found = evaluate(model, files, json=json, plots=plots, training=training or (), reading=reading)
     print(*summary(found), sep="\n")
 
@@ -212,11 +214,10 @@ def report(folder: Folder) -> None:
     print(f"Report: {folder / 'report.html'}")
 
 
-def _reading(branch: str | None, threshold: float | None, labels: str) -> "JetReading":
+def _reading(**options: Any) -> "JetReading":
     from l1gnn.data.jets.options import JetReading
 
-    codes: Any = labels.split(",")
-    return JetReading(btag_branch=branch, btag_threshold=threshold, labels=codes)
+    return JetReading(**options)
 
 
 def _conclude(checked: "Verification", folder: Path) -> None:

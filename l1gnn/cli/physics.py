@@ -11,7 +11,7 @@ def summary(evaluation: Evaluation) -> Iterator[str]:
     network, baseline = evaluation.network, evaluation.chi_squared
     yield (
         f"Event efficiency of {evaluation.model} ({evaluation.arithmetic}): {network.all_events} "
-        f"of {network.all_events.total} fully matched events. Chi-squared: {baseline.all_events}."
+        f"of {network.all_events.total} fully matched events."
     )
     yield f"All six jets pass the cuts and the jet limit in {evaluation.within_jet_limit} of them."
     counted = f"{evaluation.preselected_events} of {evaluation.events} events"

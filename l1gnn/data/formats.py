@@ -1,23 +1,13 @@
-"""What the readers share: telling file formats apart, and explaining a damaged file."""
+"""What the readers share: opening ROOT files, and explaining a damaged file."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import uproot
 
 from l1gnn.errors import L1gnnError
-from l1gnn.files import check_readable
-
-Format = Literal["root", "parquet", "hdf5"]
-_MAGIC: dict[bytes, Format] = {b"root": "root", b"PAR1": "parquet", b"\x89HDF": "hdf5"}
-
-
-def file_format(path: Path) -> Format | None:
-    check_readable(path)
-    with path.open("rb") as file:
-        return _MAGIC.get(file.read(4))
 
 
 @contextmanager
@@ -28,7 +18,9 @@ def explaining_damage(path: Path) -> Iterator[None]:
         raise
     except Exception as error:  # each decompressor has exceptions of its own for damaged bytes
         cause = " ".join(str(error).split())[:200]
-        raise L1gnnError(f"{path} is truncated or damaged; copy it again. ({cause})") from error
+        raise L1gnnError(
+            f"{path} is truncated or damaged, or in a form that l1gnn cannot read. ({cause})"
+        ) from error
 
 
 @contextmanager

@@ -7,10 +7,11 @@ import awkward as ak
 import numpy as np
 
 from l1gnn.data.delphes import read_delphes
-from l1gnn.data.formats import explaining_damage, file_format
+from l1gnn.data.formats import explaining_damage
 from l1gnn.data.sample import read_sample
 from l1gnn.data.tracks import DELPHES_BRANCHES, Tracks, stored_columns
 from l1gnn.errors import L1gnnError
+from l1gnn.files import check_readable, file_format
 
 _CHUNK_EVENTS = 1_000
 
@@ -33,6 +34,7 @@ def read_tracks(path: Path, quantities: set[str]) -> Iterator[Tracks]:
 
 
 def _chunks(path: Path, names: list[str]) -> Iterator[ak.Array]:
+    check_readable(path)
     kind = file_format(path)
     with explaining_damage(path):
         if kind == "root":

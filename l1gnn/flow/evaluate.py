@@ -40,6 +40,8 @@ def evaluate(
     written = [*as_paths(json or ()), *(Path(plots) / name for name in PLOTS if plots)]
     for path in written:
         check_writable(path, inputs=[found.path, *files, *training])
+    if json and Path(json).is_file() and not _is_json(Path(json)):
+        raise L1gnnError(f"{json} is not a JSON file, and would be lost; --json needs a new name.")
     form = load_form(found, "reference" if found.is_qonnx else "brevitas")
     test = _Sample(form, files, reading)
     judge, baseline = test.judge, chi_squared_tops(test.judge.jets)
@@ -69,6 +71,11 @@ def evaluate(
     return evaluation
 
 
+def _is_json(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(1) in (b"{", b"")
+
+
 class _Sample:
     """The events of some files, and the model's tops for them."""
 
@@ -76,7 +83,12 @@ class _Sample:
         framing = form.framing
         if not isinstance(framing, JetFraming) or not form.finds_tops:
             raise L1gnnError("`evaluate` is for HyPER models; for others, use `predict`.")
-        parts = [jets.selected(framing.selection) for jets in read_jets(files, reading)]
+        parts: list[Jets] = []
+        for path in files:
+            chunks = [jets.selected(framing.selection) for jets in read_jets([path], reading)]
+            if chunks and not any(jets.label.any() for jets in chunks):
+                raise L1gnnError(f"{path} has no matched jets. `predict` needs no truth.")
+            parts += chunks
         names = ", ".join(map(str, files))
         if not parts:
             raise L1gnnError(f"There are no events in {names}.")
@@ -84,7 +96,7 @@ class _Sample:
         if not self.judge.labelled.any():
             raise L1gnnError(
                 f"No event of {names} has all six jets of an all-hadronic top pair matched: the "
-                "truth is missing, or the topology is another. `predict` needs no truth."
+                "topology is another, or the label codes are (see --labels)."
             )
         results = []
         with progress("Reconstruction", len(self.judge.jets)) as advance:

@@ -76,7 +76,7 @@ def _chunks(
     if not isinstance(form.framing, JetFraming):
         yield from map(run, form.framing.read(files))
         return
-    for jets in read_jets(files, reading):
+    for jets in read_jets(files, (reading or JetReading()).without_truth()):
         columns = run(form.framing.frame_jets(jets))
         if form.finds_tops:  # users count jets as their file does, not as the frame does
             places = Tops.of(columns, form.framing.places(jets)).places.reshape(len(jets), -1)

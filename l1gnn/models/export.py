@@ -32,7 +32,7 @@ def to_qonnx(model: Model) -> onnx.ModelProto:
     if not model.config.quantization:
         raise L1gnnError(
             "The model is in float, and firmware needs a quantized one; train with a "
-            "`quantization` section in the config."
+            "`quantization` section in the config. `predict --engine brevitas` runs it as it is."
         )
     writer = OnnxWriter()
     names: dict[torch.fx.Node, Any] = {}

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import count
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +61,8 @@ def scan(
     check_all_readable([*data, *validation] if data else [])
     for name in (_JOURNAL, _BEST):
         check_writable(folder / name, inputs=inputs)
+    if (folder / _BEST).exists() and not (folder / _JOURNAL).exists():
+        raise L1gnnError(f"{folder / _BEST} is not from a scan; move it, or choose another folder.")
     study = _study(folder, digest(config.model_dump_json(), *data, "|", *validation))
     objective = partial(_trial, config, space, data, validation, device)
     while len(study.get_trials(states=(TrialState.COMPLETE, TrialState.PRUNED))) < trials:
@@ -100,7 +103,9 @@ def _trial(
     device: str,
     trial: optuna.Trial,
 ) -> float:
-    config = _with(base, {key: _suggested(trial, key, values) for key, values in space.items()})
+    config = _with(
+        base, {key: _suggested(trial, base, key, values) for key, values in space.items()}
+    )
     console.print(f"Trial {trial.number}: {trial.params}")
     epochs = count()
 
@@ -117,11 +122,14 @@ def _trial(
         raise optuna.TrialPruned from None
 
 
-def _suggested(trial: optuna.Trial, key: str, values: tuple[Any, ...] | Range) -> Any:
+def _suggested(
+    trial: optuna.Trial, base: HyperConfig, key: str, values: tuple[Any, ...] | Range
+) -> Any:
     if not isinstance(values, Range):
         return trial.suggest_categorical(key, values)
-    if isinstance(values.low, int) and isinstance(values.high, int):
-        return trial.suggest_int(key, values.low, values.high, log=values.log)
+    setting = attrgetter(key)(_with(base, {key: values.low}))
+    if isinstance(getattr(setting, "edges", setting), int):
+        return trial.suggest_int(key, int(values.low), int(values.high), log=values.log)
     return trial.suggest_float(key, values.low, values.high, log=values.log)
 
 

@@ -1,9 +1,11 @@
 from dataclasses import replace
 from functools import partial
 
+import awkward as ak
 import h5py
 import numpy as np
 import pytest
+import uproot
 
 from l1gnn.data.jets.events import PAPER_SELECTION, mass
 from l1gnn.data.jets.flat import write_jet_sample
@@ -66,6 +68,9 @@ def test_a_truncated_file_is_refused(layout, tmp_path):
         ),
         ({"jet_bTag": JETS.btag * 0.7}, "neither 0 nor 1"),
         ({"jet_truthmatch": np.int32(JETS.label) + 1}, "another topology, or needs --labels"),
+        ({"jet_e": JETS.energy * 1000}, "energy or mass does not suit"),
+        ({"jet_e": JETS.pt}, "energy or mass does not suit"),
+        ({"jet_phi": np.degrees(JETS.phi)}, "give radians"),
         ({"jet_e": None}, "no branch jet_e"),
     ],
 )
@@ -93,10 +98,36 @@ def test_truth_is_optional(tmp_path):
     assert not read(tmp_path / "f").label.any()
 
 
+def test_padded_rows_empty_labels_and_a_choice_of_trees(tmp_path):
+    columns = {"pt": JETS.pt, "eta": JETS.eta, "phi": JETS.phi, "e": JETS.energy, "bTag": JETS.btag}
+    rows = {f"jet_{name}": np.where(JETS.present, c, np.nan) for name, c in columns.items()}
+    rows["jet_truthmatch"] = ak.unflatten(np.int32([]), [0] * len(JETS))
+    with uproot.recreate(path := tmp_path / "f") as file:
+        file.mktree("nominal", rows)
+        file.mktree("shifted", rows | {"jet_pt": rows["jet_pt"] / 1.01})
+    refused(path, "has jets in nominal, shifted; choose one with --tree")
+    refused(path, "leave out --btag-branch", tree="nominal", btag_branch="jet_DL1r")
+    found = read(path, reading=JetReading(tree="nominal"))
+    np.testing.assert_equal([found.present, found.pt, found.label], [JETS.present, JETS.pt, 0])
+
+
+@pytest.mark.parametrize("latest", [False, True])
+def test_spanet_files_may_hold_more_and_give_one_jet_two_targets(latest, path):
+    write_spanet(path, JETS, latest=latest)
+    with h5py.File(path, "a") as file:
+        file["INPUTS/Event/ht" if latest else "weights"] = np.ones(len(JETS))
+        file["TARGETS/t2/b" if latest else "t2/b"][0] = 0
+    assert read(path).label[0, :6].tolist() == [0, 2, 3, 0, 5, 6]
+
+
 def test_nanoaod_passes_over_a_tagger_that_was_not_run(tmp_path):
-    scores = {"btagDeepFlavB": 0 * JETS.pt - 3000, "btagPNetB": JETS.btag / 4, "btagOwn": JETS.pt}
+    scores = {
+        "btagDeepFlavB": 0 * JETS.pt - 3000,
+        "btagPNetB": np.where(JETS.label == 2, np.nan, JETS.btag / 4),
+        "btagOwn": JETS.pt,
+    }
     write_nanoaod(path := tmp_path / "f", JETS, **scores)
-    np.testing.assert_array_equal(read(path).btag, JETS.btag)
+    np.testing.assert_array_equal(read(path).btag, JETS.btag & (JETS.label != 2))
     own = JetReading(btag_branch="Jet_btagOwn", btag_threshold=50)
     np.testing.assert_array_equal(read(path, reading=own).btag, JETS.pt > 50)
     refused(path, "no default working point", btag_branch="Jet_btagOwn")
@@ -117,11 +148,11 @@ def test_a_target_must_be_a_jet(path):
     refused(path, "event 2 has a target /TARGETS/t2/b that is no jet")
 
 
-def test_a_link_to_another_file_is_not_followed(path, tmp_path):
+def test_a_link_to_another_file_is_refused(path, tmp_path):
     write_spanet(tmp_path / "other", JETS, latest=True)
     with h5py.File(path, "w") as file:
         file["INPUTS"] = h5py.ExternalLink(str(tmp_path / "other"), "INPUTS")
-    refused(path, "in none of HyPER's and SPANet's layouts")
+    refused(path, "keeps INPUTS in another file")
 
 
 def test_a_quark_labels_only_its_closest_selected_jet():

@@ -98,6 +98,20 @@ def test_the_pair_features_are_the_true_ones(settings, error):
     assert u.tolist() == [[1, tags - 2] for tags in jets.tags]
 
 
+@pytest.mark.parametrize(
+    ("pt", "eta", "d_phi"),
+    [((700, 600), (0, 0), 0.4), ((1500, 30), (0, 0), 0.6), ((26, 26), (-2.4, 2.4), 1.5)],
+)
+def test_the_masses_of_hard_and_of_distant_pairs_are_right(pt, eta, d_phi):
+    model, jets = hyper(QUANTIZED), random_jets([6])
+    jets.pt[0, :2], jets.eta[0, :2], jets.phi[0, :2] = pt, eta, (0, d_phi)
+    jets.energy[:] = jets.pt * np.cosh(jets.eta)
+    nodes, valid = map(torch.tensor, model.framing.rounded(jets))
+    features = model.pair_features(model.jet_features(nodes, valid)[2], model.graph(valid))
+    true = mass(jets.momenta()[0, :2].sum(axis=0))
+    assert np.exp(features[0, 0, 0, 3].item() / 4 + 4.4) == pytest.approx(true, rel=0.05)
+
+
 def test_the_tabled_softmax_is_near_the_true_one():
     torch.manual_seed(0)
     x, mask = (3 * torch.randn(50, 8, 7, 5) * 16).round() / 16, torch.rand(50, 8, 7) < 0.7

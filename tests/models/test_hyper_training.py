@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import yaml
 
@@ -9,7 +10,7 @@ from l1gnn.models.hyper.config import HyperConfig
 from l1gnn.models.scan import scan
 from l1gnn.models.train import train
 from l1gnn.shipped import JET_SAMPLE
-from tests.jets import SMALL, write_random_jets
+from tests.jets import SMALL, random_jets, write_flat, write_random_jets
 
 FLOAT = {
     "network": {"steps": 1, "width": 8, "hyperedge_width": 8, "depth": 1, "hyperedge_pairs": True},
@@ -63,13 +64,17 @@ def test_a_resumed_run_ends_with_the_same_file(data, tmp_path, monkeypatch):
     assert (tmp_path / "resumed").read_bytes() == (tmp_path / "whole").read_bytes()
 
 
-def test_events_without_two_tops_worth_of_jets_cannot_train(tmp_path):
-    with pytest.raises(L1gnnError, match="0 training and 0 validation events have six jets"):
-        train(config(), write_random_jets(tmp_path / "few", [5] * 9), tmp_path / "m")
+@pytest.mark.parametrize("role", ["data", "validation"])
+def test_another_topologys_labels_cannot_train(role, data, tmp_path):
+    jets = random_jets([7] * 40)
+    write_flat(tmp_path / "other", jets, jet_truthmatch=np.int32(jets.label * (jets.label < 5)))
+    files = {"data": data, "validation": data, role: tmp_path / "other"}
+    with pytest.raises(L1gnnError, match="all six jets of an all-hadronic top pair"):
+        train(config(), output=tmp_path / "m", **files)
 
 
 def test_a_scan_resumes_and_writes_a_config_that_trains(data, tmp_path):
-    space = {"network.width": [3, 5], "training.alpha": {"low": 0.1, "high": 0.9}}
+    space = {"network.width": [3, 5], "training.alpha": {"low": 0, "high": 1}}
     settings = config(training={"epochs": 1}, scan=space)
     first = [trial.params for trial in scan(settings, data, tmp_path / "scan", trials=2).trials]
     study = scan(settings, data, tmp_path / "scan", trials=3)
@@ -79,6 +84,9 @@ def test_a_scan_resumes_and_writes_a_config_that_trains(data, tmp_path):
     assert [best.network.width, best.training.alpha] == list(study.best_params.values())
     with pytest.raises(L1gnnError, match="another config or other data"):
         scan(config(scan=space), data, tmp_path / "scan", trials=3)
+    (tmp_path / "scan" / "trials.jsonl").unlink()
+    with pytest.raises(L1gnnError, match="is not from a scan"):
+        scan(settings, data, tmp_path / "scan", trials=3)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from l1gnn.physics.chi_squared import chi_squared_tops
 from l1gnn.physics.figures import Judge
 from l1gnn.physics.plots import PLOTS
 from l1gnn.shipped import JET_SAMPLE
-from tests.jets import random_jets, read, write_random_jets
+from tests.jets import random_jets, read, write_flat, write_random_jets
 
 
 def counts(ratio):
@@ -96,4 +96,15 @@ def test_what_cannot_be_evaluated_is_refused(tmp_path):
         evaluate("llpnet", JET_SAMPLE)
     with pytest.raises(L1gnnError, match=r"No event .* has all six jets"):
         evaluate("hyper", write_random_jets(tmp_path / "few", [5, 3]), json=tmp_path / "f")
+    write_flat(tmp_path / "real", random_jets([7]), jet_truthmatch=None)
+    with pytest.raises(L1gnnError, match="real has no matched jets"):
+        evaluate("hyper", [JET_SAMPLE, tmp_path / "real"], json=tmp_path / "f")
     assert not (tmp_path / "f").exists()
+
+
+def test_events_are_never_overwritten(tmp_path):
+    write_flat(tmp_path / "root", random_jets([7]))
+    for events in (tmp_path / "root", write_random_jets(tmp_path / "parquet", [7])):
+        with pytest.raises(L1gnnError, match="would be lost"):
+            evaluate("hyper", JET_SAMPLE, json=events)
+        assert len(read(events)) == 1

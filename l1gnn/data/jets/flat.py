@@ -26,8 +26,12 @@ _PAIR_MASS = "ttbar_mass"
 
 def flat_jets(chunk: Chunk, branches: Mapping[str, ak.Array], reading: JetReading) -> Jets:
     names = {role: name for role, name in (REQUIRED | OPTIONAL).items() if name in branches}
+    # Real data written with the schema of a simulation have a list of labels, and nothing in it.
+    if "label" in names and not (reading.labels and ak.count(branches[names["label"]])):
+        del names["label"]
     present, rows = chunk.tabled({name: branches[name] for name in names.values()})
     columns = {role: rows[name] for role, name in names.items()}
+    present &= ~np.isnan([columns[role] for role in ("pt", "eta", "phi")]).all(axis=0)  # padding
     if "label" in columns:
         columns["label"] = chunk.labels(present, columns["label"], reading.labels)
     return chunk.jets(present, columns)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from l1gnn.data.frames import Frames, Framing
 from l1gnn.data.jets.events import Jets
+from l1gnn.data.jets.options import JetReading
 from l1gnn.data.jets.read import read_jets
 from l1gnn.data.jets.truth import wrapped
 from l1gnn.errors import L1gnnError
@@ -47,4 +48,4 @@ class JetFraming(Framing):
         return snap(stacked * slots.present[..., None], self.fields), slots.present
 
     def read(self, paths: Sequence[Path]) -> Iterator[Frames]:
-        return map(self.frame_jets, read_jets(paths))
+        return map(self.frame_jets, read_jets(paths, JetReading().without_truth()))

@@ -17,12 +17,18 @@ _KINEMATICS = ("pt", "eta", "phi", "btag")
 
 
 class _Group:
-    """A group's members by lower-case name. Links into other files are not followed."""
+    """A group's members by lower-case name. Links into other files are refused."""
 
     def __init__(self, path: Path, group: Any) -> None:
         self.path, self.name = path, group.name
-        own = [name for name in group if isinstance(group.get(name, getlink=True), h5py.HardLink)]
-        self.members = {name.lower(): group[name] for name in own}
+        for name in group:
+            if isinstance(group.get(name, getlink=True), h5py.ExternalLink):
+                raise L1gnnError(f"{path} keeps {name} in another file; copy it into one.")
+        self.members = {name.lower(): group.get(name) for name in group}
+
+    @property
+    def groups(self) -> dict[str, "_Group"]:
+        return {name: group for name in self.members if (group := self.group(name))}
 
     def group(self, name: str) -> "_Group | None":
         member = self.members.get(name)
@@ -52,17 +58,17 @@ def read_hdf5_jets(path: Path, reading: JetReading) -> Iterator[Jets]:
         top = _Group(path, file)
         inputs = top.group("inputs")
         if inputs and isinstance(inputs.members.get("jet"), h5py.Dataset):
-            yield from _hyper(inputs, top.group("labels"), reading)
+            yield from _hyper(inputs, top.group("labels") if reading.labels else None, reading)
         elif inputs:
             targets = top.group("targets")
             _check_targets(path, set(targets.members if targets else ()))
-            sources = [source for name in inputs.members if (source := inputs.group(name))]
+            sources = [group for group in inputs.groups.values() if "mask" in group.members]
             if len(sources) != 1:
                 other_topology(path, f"the inputs {', '.join(inputs.members) or 'none'}")
-            yield from _spanet(sources[0], targets)
+            yield from _spanet(sources[0], targets if reading.labels else None)
         elif source := top.group("source"):
-            _check_targets(path, top.members.keys() - {"source"})
-            yield from _spanet(source, top)
+            _check_targets(path, top.groups.keys() - {"source"})
+            yield from _spanet(source, top if reading.labels else None)
         else:
             raise L1gnnError(
                 f"{path} is in none of HyPER's and SPANet's layouts, which have a group INPUTS or "
@@ -109,10 +115,12 @@ def _spanet(source: _Group, targets: _Group | None) -> Iterator[Jets]:
     quarks = {f"{t.name}/{q}": t.dataset(q, shape=(events,)) for t in tops for q in _SPANET_QUARKS}
     for chunk, rows in _chunks(source.path, datasets | quarks):
         present, label = rows["mask"] != 0, np.zeros(rows["pt"].shape)
+        claims = np.zeros(label.shape, int)
         for code, quark in enumerate(quarks, 1):
-            chosen = present & (rows[quark][:, None] == np.arange(places)) & (label == 0)
+            chosen = present & (rows[quark][:, None] == np.arange(places))
             astray = (rows[quark] >= 0) & ~chosen.any(axis=1)
-            chunk.refuse(astray, f"has a target {quark} that is no jet, or is another's")
-            label[chosen] = code
+            chunk.refuse(astray, f"has a target {quark} that is no jet")
+            label[chosen], claims = code, claims + chosen
+        label[claims > 1] = 0
         columns = {name: rows[name] for name in (*_KINEMATICS, "mass")}
         yield chunk.jets(present, columns | {"label": label})

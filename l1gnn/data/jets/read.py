@@ -3,21 +3,28 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from l1gnn.data.formats import explaining_damage, file_format
+import h5py
+
+from l1gnn.data.formats import explaining_damage
 from l1gnn.data.jets.events import Jets
 from l1gnn.data.jets.flat import read_jet_sample
 from l1gnn.data.jets.hdf5 import read_hdf5_jets
 from l1gnn.data.jets.options import JetReading
-from l1gnn.data.jets.root import read_root_jets
+from l1gnn.data.jets.root import read_root_jets, refuse_tagger
 from l1gnn.errors import L1gnnError
+from l1gnn.files import check_readable, file_format
 
 _READERS = {"root": read_root_jets, "hdf5": read_hdf5_jets, "parquet": read_jet_sample}
 
 
 def read_jets(paths: Sequence[Path], reading: JetReading | None = None) -> Iterator[Jets]:
     """Every event of the files, in order, a chunk at a time. No jet has been cut yet."""
+    reading = reading or JetReading()
     for path in paths:
-        if not (kind := file_format(path)):
+        check_readable(path)
+        if not (kind := "hdf5" if h5py.is_hdf5(path) else file_format(path)):
             raise L1gnnError(f"{path} is not a ROOT, HDF5 or Parquet file.")
+        if kind != "root":
+            refuse_tagger(path, reading)
         with explaining_damage(path):
-            yield from _READERS[kind](path, reading or JetReading())
+            yield from _READERS[kind](path, reading)

@@ -80,17 +80,24 @@ def read_root_jets(path: Path, reading: JetReading) -> Iterator[Jets]:
                 f"{path} holds no jets: no tree has Delphes' Jet.PT, HyPER's jet_pt or NanoAOD's "
                 f"Jet_pt. Its trees are: {', '.join(trees) or 'none'}."
             )
-        if len(with_jets) > 1:
-            raise L1gnnError(f"{path} has jets in the trees {', '.join(with_jets)}; keep one.")
-        yield from _read_tree(trees[with_jets[0]], reading)
+        if len(chosen := [name for name in with_jets if reading.tree in (None, name)]) != 1:
+            raise L1gnnError(f"{path} has jets in {', '.join(with_jets)}; choose one with --tree.")
+        yield from _read_tree(trees[chosen[0]], reading)
+
+
+def refuse_tagger(path: Path, reading: JetReading) -> None:
+    if reading.btag_branch:
+        raise L1gnnError(f"{path} is not NanoAOD and has its own b tags; leave out --btag-branch.")
 
 
 def _read_tree(tree: _Tree, reading: JetReading) -> Iterator[Jets]:
-    if _DELPHES.jets[0] in tree.keys:
-        yield from _with_record(tree, _DELPHES, "Jet.BTag", lambda bits: bits % 2)
-    elif _NANOAOD.jets[0] in tree.keys:
+    if _NANOAOD.jets[0] in tree.keys and _DELPHES.jets[0] not in tree.keys:
         branch, threshold = _tagger(tree, reading)
-        yield from _with_record(tree, _NANOAOD, branch, partial(np.less, threshold))
+        yield from _with_record(tree, _NANOAOD, branch, partial(np.less, threshold), reading)
+        return
+    refuse_tagger(tree.path, reading)
+    if _DELPHES.jets[0] in tree.keys:
+        yield from _with_record(tree, _DELPHES, "Jet.BTag", lambda bits: bits % 2, reading)
     else:
         chunks = tree.chunks(flat.REQUIRED.values(), [flat.OPTIONAL["label"]], CHUNK_EVENTS)
         yield from (flat.flat_jets(chunk, branches, reading) for chunk, branches in chunks)
@@ -106,8 +113,11 @@ def _tagger(tree: _Tree, reading: JetReading) -> tuple[str, float]:
     else:
         candidates = NANOAOD_TAGGERS
     for branch in filter(tree.keys.__contains__, candidates):
-        _, first = next(tree.chunks([branch], [], CHUNK_EVENTS), (None, {branch: [[]]}))
-        if not len(scores := np.asarray(ak.flatten(first[branch]))) or scores.max() >= 0:
+        chunk, first = next(tree.chunks([branch], [], CHUNK_EVENTS), (None, {}))
+        if not chunk:
+            return branch, candidates[branch]
+        present, rows = chunk.tabled(first)
+        if not present.any() or (rows[branch][present] >= 0).any():
             return branch, candidates[branch]
     others = [name for name in tree.keys if name.startswith("Jet_btag")]
     raise L1gnnError(
@@ -117,10 +127,10 @@ def _tagger(tree: _Tree, reading: JetReading) -> tuple[str, float]:
 
 
 def _with_record(
-    tree: _Tree, names: _Names, tag: str, is_tagged: Callable[[Any], Any]
+    tree: _Tree, names: _Names, tag: str, is_tagged: Callable[[Any], Any], reading: JetReading
 ) -> Iterator[Jets]:
     """Jets, matched to the generator's quarks if the file has those."""
-    record = names.record if set(names.record) <= tree.keys.keys() else ()
+    record = names.record if reading.labels and set(names.record) <= tree.keys.keys() else ()
     events = _RECORD_CHUNK_EVENTS if record and names is _DELPHES else CHUNK_EVENTS
     for chunk, branches in tree.chunks([*names.jets, tag], record, events):
         present, rows = chunk.tabled({name: branches[name] for name in (*names.jets, tag)})

@@ -16,7 +16,7 @@ from l1gnn.errors import L1gnnError
 CHUNK_EVENTS = 4_096
 MAX_JETS = 500
 _BEAM_ENERGY_GEV = 7_000
-_LARGEST_ABS_ETA = 20
+_LARGEST_ABS_ETA, _LARGEST_ABS_PHI = 20, 6.3
 
 Table = Mapping[str, NDArray[Any]]
 
@@ -58,12 +58,19 @@ class Chunk:
         self.refuse(pt > _BEAM_ENERGY_GEV, "has a jet of pT above the beam's energy; give GeV")
         self.refuse(np.abs(eta) > _LARGEST_ABS_ETA, f"has a jet beyond |eta| = {_LARGEST_ABS_ETA}")
         self.refuse(~np.isin(rows["btag"], (0, 1)), "has a b tag that is neither 0 nor 1")
+        self.refuse(np.abs(rows["phi"]) > _LARGEST_ABS_PHI, "has a phi beyond 2 pi; give radians")
+        energy = rows["energy"] if "energy" in rows else energy_of(pt, eta, rows["mass"])
+        momentum = pt * np.cosh(eta)
+        self.refuse(
+            (energy < 0.8 * momentum - 1) | (energy > 10 * (momentum + 1)),
+            "has a jet whose energy or mass does not suit its pT and eta; give all in GeV",
+        )
         return Jets(
             present,
             pt,
             eta,
             rows["phi"],
-            rows["energy"] if "energy" in rows else energy_of(pt, eta, rows["mass"]),
+            energy,
             btag=rows["btag"] == 1,
             label=rows.get("label", 0 * pt).astype(np.int8),
             flavour=rows.get("flavour", 0 * pt + UNKNOWN).astype(np.int8),

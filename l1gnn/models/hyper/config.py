@@ -72,10 +72,10 @@ class Quantization(Settings):
 
 
 class Range(Settings):
-    """Numbers for a scan to try; whole ones if both ends are."""
+    """Numbers for a scan to try."""
 
-    low: int | float
-    high: int | float
+    low: float
+    high: float
     log: bool = False
 
     def model_post_init(self, _: Any) -> None:

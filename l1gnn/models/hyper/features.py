@@ -71,7 +71,7 @@ class JetFeatures(torch.nn.Module):
         self.log_e = function(_log(4.5, 2, least=8), Field("energy", 10, False), _FEATURE)
         self.log_mass = function(_log(4, 1, least=4), Field("squared", 10, False), _FEATURE)
         self.eta, self.phi = rounding(_ETA), rounding(_PHI)
-        self.pt, self.momentum = rounding(Field("pt", 11, False, -1)), Momentum(arithmetic)
+        self.pt, self.momentum = rounding(Field("pt", 12, False, -1)), Momentum(arithmetic)
         self.fine_excess = arithmetic.floor(Field("excess", 12, True, -7))
         self.fine_total = arithmetic.floor(Field("total", 12, False))
         self.excess = rounding(Field("excess", 8, True, -3))
@@ -114,10 +114,11 @@ class PairFeatures(torch.nn.Module):
             Field("d_r", 7, True, -4),
             between=True,
         )
-        self.cosh = function(np.cosh, d_eta, Field("cosh", 12, False, -7))
+        self.cosh = function(np.cosh, d_eta, Field("cosh", 14, False, -7))
         self.cos = function(lambda d: np.cos(np.pi * d), d_phi, Field("cos", 9, True, -7))
-        self.opening = arithmetic.floor(Field("opening", 12, False, -7))
-        self.hardness = rounding(Field("hardness", 12, False, 5))
+        self.opening = arithmetic.floor(Field("opening", 14, False, -7))
+        self.hardness = rounding(Field("hardness", 17, False, 5))
+        self.product = arithmetic.product(gev_squared.exponent)
         self.massless, self.massive = arithmetic.floor(gev_squared), rounding(gev_squared)
         self.log_mass = function(
             _log(8.8, 2, least=64),
@@ -133,7 +134,7 @@ class PairFeatures(torch.nn.Module):
         d_eta, d_phi = eta[0] - eta[1], phi[0] - phi[1]
         d_r = self.d_r(self.eta_squared(d_eta) + self.phi_squared(d_phi))
         opening = self.opening(self.cosh(d_eta) - self.cos(d_phi))
-        massless = self.massless(self.hardness(pt[0] * pt[1]) * opening * 2)
+        massless = self.massless(self.product(self.hardness(pt[0] * pt[1]), opening) * 2)
         massive = self.massive((excess[0] + excess[1]) * (total[0] + total[1]))
         features: Tensor = self.join(
             self.d_eta(d_eta * 0.5), self.d_phi(d_phi), d_r, self.log_mass(massless + massive)

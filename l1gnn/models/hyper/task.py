@@ -48,11 +48,14 @@ class HyperTask(Task[HyPER, Batch]):
             first = len(events) - max(1, round(len(events) * self.settings.validation_fraction))
             held = np.flatnonzero((np.arange(len(events)) >= first) & events.preselected)
             self.training, self.held_out, self.whole = events[:first], events[held], whole[held]
-        if not self.training.preselected.any() or not len(self.held_out):
+        if (
+            not (self.training.preselected & self.training.fully_matched).any()
+            or not self.whole.any()
+        ):
             raise L1gnnError(
-                f"{len(self.training)} training and {len(self.held_out)} validation events have "
-                f"six jets, two b tags and {'a W' if self.settings.partial_events else 'two tops'} "
-                "with truth labels; give more events, or labelled ones."
+                "Training and validation each need events with two b tags and all six jets of an "
+                "all-hadronic top pair labelled. Give more events, or check the files' topology "
+                "and `reading.labels`."
             )
 
     def batches(self, epoch: int) -> list[Batch]:
@@ -75,15 +78,9 @@ class HyperTask(Task[HyPER, Batch]):
         batches = self._grouped(self.held_out, model.batch_events)
         loss = sum(float(self.loss(model, batch)) * len(batch) for batch in batches)
         events = self.held_out[self.whole]
-        correct = 0
-        if len(events):
-            frames = self.framing.frame_jets(events)
-            found = outputs(model, frames, np.zeros(len(events), np.float32))
-            correct = Tops.of(found, self.framing.places(events)).right(events.truth()).all(1).sum()
-        return {
-            "loss": loss / len(self.held_out),
-            "event efficiency": correct / max(len(events), 1),
-        }
+        found = outputs(model, self.framing.frame_jets(events), np.zeros(len(events), np.float32))
+        right = Tops.of(found, self.framing.places(events)).right(events.truth()).all(axis=1)
+        return {"loss": loss / len(self.held_out), "event efficiency": float(right.mean())}
 
     def sparsities(self, model: HyPER) -> dict[nn.Dense, float]:
         return {dense: getattr(self.settings.sparsity, part) for dense, part in model.parts.items()}
