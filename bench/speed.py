@@ -1,4 +1,7 @@
-"""Times each step that users call, from an empty cache, and prints a Markdown table."""
+"""Times each step that users call, from an empty cache, and prints a Markdown table.
+
+Arguments name the shipped models to time; without any, all are.
+"""
 
 import os
 import subprocess
@@ -8,15 +11,18 @@ import time
 from pathlib import Path
 
 import psutil
+import pyarrow.parquet as pq
+import yaml
 
 import l1gnn
+from l1gnn.data.jets.flat import write_jet_sample
+from l1gnn.data.jets.read import read_jets
 from l1gnn.data.read import read_tracks
 from l1gnn.data.sample import write_sample
 from l1gnn.data.tracks import DELPHES_BRANCHES
 from l1gnn.files import cache_folder
-from l1gnn.shipped import SAMPLE
+from l1gnn.shipped import JET_SAMPLE, SAMPLE
 
-SAMPLE_EVENTS, LARGE_EVENTS = 50, 2_000
 ENGINES = ("reference", "brevitas", "hls", "rtl")
 
 
@@ -38,35 +44,59 @@ def command(label: str, *arguments: object) -> None:
     print(f"| {label} | {time.perf_counter() - start:.1f} s | {peak / 1e9:.1f} GB |", flush=True)
 
 
-def main(folder: Path) -> None:
+def time_model(model: str, small: Path, large: Path) -> None:
+    events = {path: pq.read_metadata(path).num_rows for path in (small, large)}
+    many = f"{events[large]:,} events"
+    command(f"`synth {model}`, from nothing", "synth", model)
+    command(f"`synth {model}`, unchanged", "synth", model)
+    command(f"`verify`, {many}", "verify", f"build/{model}", "--data", large)
+    for engine in ENGINES:
+        for path, count in events.items():
+            label = f"`predict --engine {engine}`, {count:,} events"
+            command(label, "predict", model, path, "-o", "scores.parquet", "--engine", engine)
+    for engine in ENGINES:
+        l1gnn.predict(model, small, engine=engine)
+        start = time.perf_counter()
+        l1gnn.predict(model, large, engine=engine)
+        rate = events[large] / (time.perf_counter() - start)
+        print(f'| `l1gnn.predict(engine="{engine}")` | {rate:,.0f} events/s | |', flush=True)
+    config = l1gnn.read_config(model).model_dump(mode="json")
+    config["training"]["epochs"] = config["quantization"]["epochs"] = 1
+    Path("c.yaml").write_text(yaml.safe_dump(config))
+    training = ("train", "c.yaml", "--data", large, "-o", "trained")
+    command(f"`train`, one epoch of each kind, {many}", *training)
+
+
+def time_llpnet() -> None:
+    (tracks,) = read_tracks(SAMPLE, set(DELPHES_BRANCHES))
+    write_sample(large := Path("tracks.parquet"), [tracks] * 40, {})
+    time_model("llpnet", SAMPLE, large)
+    command("`generate minbias`, 100 events", "generate", "minbias", "--events", 100, "-o", "m")
+
+
+def time_hyper() -> None:
+    (jets,) = read_jets([JET_SAMPLE])
+    write_jet_sample(small := Path("few jets.parquet"), [jets[:50]], {})
+    write_jet_sample(large := Path("jets.parquet"), [jets] * 10, {})
+    time_model("hyper", small, large)
+    command("`evaluate --plots`, 20,000 events", "evaluate", "hyper", large, "--plots", "plots")
+    for recipe, events in (("ttbar", 500), ("ttbar-matched", 4_000)):
+        label = f"`generate {recipe}`, {events:,} events"
+        command(label, "generate", recipe, "--events", events, "-o", "t")
+
+
+def main(folder: Path, models: list[str]) -> None:
     (folder / "cache").mkdir()
     (folder / "cache" / "tools").symlink_to(cache_folder("tools"))
     os.environ["L1GNN_CACHE"] = str(folder / "cache")
     os.chdir(folder)
-    (tracks,) = read_tracks(SAMPLE, set(DELPHES_BRANCHES))
-    write_sample(large := Path("large.parquet"), [tracks] * (LARGE_EVENTS // SAMPLE_EVENTS), {})
-    Path("c.yaml").write_text("training: {epochs: 1}\nquantization: {epochs: 1}\n")
-
     print("| Step | Time | Peak memory |\n|---|--:|--:|")
     command("`--help`", "--help")
-    command("`synth llpnet`, from nothing", "synth", "llpnet")
-    command("`synth llpnet`, unchanged", "synth", "llpnet")
-    command(f"`verify`, {LARGE_EVENTS:,} events", "verify", "build/llpnet", "--data", large)
-    for engine in ENGINES:
-        for events, path in ((SAMPLE_EVENTS, SAMPLE), (LARGE_EVENTS, large)):
-            label = f"`predict --engine {engine}`, {events:,} events"
-            command(label, "predict", "llpnet", path, "-o", "scores.parquet", "--engine", engine)
-    for engine in ENGINES:
-        l1gnn.predict("llpnet", SAMPLE, engine=engine)
-        start = time.perf_counter()
-        l1gnn.predict("llpnet", large, engine=engine)
-        rate = LARGE_EVENTS / (time.perf_counter() - start)
-        print(f'| `l1gnn.predict(engine="{engine}")` | {rate:,.0f} events/s | |', flush=True)
-    training = ("train", "c.yaml", "--data", large, "-o", "trained")
-    command(f"`train`, one epoch of each kind, {LARGE_EVENTS:,} events", *training)
-    command("`generate minbias`, 100 events", "generate", "minbias", "--events", 100, "-o", "m")
+    timings = {"llpnet": time_llpnet, "hyper": time_hyper}
+    for model in models or timings:
+        timings[model]()
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+        main(Path(scratch), sys.argv[1:])

@@ -10,7 +10,7 @@ from l1gnn import nn
 from l1gnn.data.jets.events import mass
 from l1gnn.data.jets.tops import JET_OUTPUTS
 from l1gnn.models.hyper.config import HyperConfig
-from l1gnn.models.hyper.loss import event_losses
+from l1gnn.models.hyper.loss import choice_loss, event_losses
 from l1gnn.models.hyper.network import HyPER
 from l1gnn.models.score import outputs
 from l1gnn.ops.complete_graph import edge_sources, triplet_members
@@ -193,3 +193,15 @@ def test_the_loss_is_equation_10_and_appendix_b(labels, alpha):
     parts = entropy(tops, [{1, 2, 3}, {4, 5, 6}]), entropy(pairs, [{2, 3}, {5, 6}])
     loss = event_losses(found, np.int8([[*labels, 0]]), 0.8)
     assert loss.item() == pytest.approx(alpha * parts[0] + (1 - alpha) * parts[1], rel=1e-5)
+
+
+def test_the_choice_loss_is_of_each_true_top_and_of_its_w():
+    model = hyper({"network": SMALL})
+    found = logits(model, model.framing.frame_jets(random_jets([7])))
+    tops, pairs = by_jets(found)
+    chance = {pair: 1 / (1 + np.exp(-pairs[pair])) for pair in pairs}
+    of_top = np.logaddexp.reduce(list(tops.values())) - tops[1, 3, 4]
+    of_w = np.log(sum(map(chance.get, permutations((1, 3, 4), 2))) / (chance[1, 3] + chance[3, 1]))
+    loss = choice_loss(found, np.int8([[0, 3, 0, 2, 1, 5, 6, 0]]))
+    assert loss.item() == pytest.approx(of_top + of_w, rel=1e-4)
+    assert choice_loss(found, np.int8([[0, 3, 0, 2, 0, 5, 6, 0]])) == 0

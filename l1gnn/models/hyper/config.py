@@ -54,6 +54,7 @@ class Training(Descent):
     learning_rate: float = Field(default=3e-4, gt=0)
     optimiser: Annotated[Literal["adam", "muon"], ANY_CASE] = "adam"
     alpha: float = Field(default=0.8, ge=0, le=1)
+    choice_weight: float = Field(default=0.0, ge=0)
     dropout: Share = 0.01
     partial_events: bool = True
     augment: bool = True

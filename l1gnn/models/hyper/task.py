@@ -18,7 +18,7 @@ from l1gnn.data.jets.tops import Tops
 from l1gnn.errors import L1gnnError
 from l1gnn.models.fit import Task
 from l1gnn.models.hyper.config import HyperConfig
-from l1gnn.models.hyper.loss import event_losses
+from l1gnn.models.hyper.loss import choice_loss, event_losses
 from l1gnn.models.hyper.network import HyPER
 from l1gnn.models.score import outputs
 
@@ -70,7 +70,9 @@ class HyperTask(Task[HyPER, Batch]):
         inputs = (
             torch.as_tensor(a, device=device) for a in (batch.frames.nodes, batch.frames.valid)
         )
-        return event_losses(model.logits(*inputs), batch.labels, self.settings.alpha).mean()
+        logits, weight = model.logits(*inputs), self.settings.choice_weight
+        loss = event_losses(logits, batch.labels, self.settings.alpha).mean()
+        return loss + weight * choice_loss(logits, batch.labels) if weight else loss
 
     @torch.no_grad()
     def validate(self, model: HyPER) -> dict[str, float]:
