@@ -10,7 +10,7 @@ from l1gnn.data.jets.events import Flags, Jets, mass
 from l1gnn.data.jets.tops import Tops
 
 FORMAT_VERSION = 1
-MASS_EDGES_GEV = (0, 350, 400, 450, 500, 600, 700, 900, 14_000)
+MASS_EDGES_GEV = (0, 400, 450, 500, 600, 700, 900, 14_000)
 SCORE_CUTS = tuple(cut / 20 for cut in range(20))
 
 
