@@ -1,14 +1,10 @@
 """`design.json`: what verification, synthesis and the report must know of written firmware."""
 
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import StringConstraints
 
-from l1gnn.errors import L1gnnError
-from l1gnn.files import replacing
 from l1gnn.fixed import Field
 from l1gnn.settings import Settings, Target
 
@@ -108,40 +104,6 @@ class Design(Settings):
     @staticmethod
     def read(folder: Path) -> "Design":
         return Design._from_build(folder, FILE_NAME, FORMAT_VERSION)
-
-
-def write_design(design: Design, files: Mapping[str, bytes], folder: Path) -> None:
-    """Put a design's files in `folder`, in the place of those of the design that was there."""
-    check_design_folder(folder)
-    earlier = Design.read(folder).files if (folder / FILE_NAME).exists() else ()
-    for name in files.keys() - {*earlier}:
-        if (path := folder / name).exists() and not (
-            path.is_file() and path.read_bytes() == files[name]
-        ):
-            raise L1gnnError(
-                f"{path} is in the way, and l1gnn did not write it; move it, or write elsewhere."
-            )
-    with ExitStack() as written:  # nothing takes its place until everything is written
-        for name, content in {FILE_NAME: _listing(design, files), **files}.items():
-            written.enter_context(replacing(folder / name)).write_bytes(content)
-    for name in set(earlier) - set(files):
-        (folder / name).unlink(missing_ok=True)
-
-
-def record_files(folder: Path, *names: str) -> None:
-    """Note more files as l1gnn's own, so that they go when the design that they describe does."""
-    design = Design.read(folder)
-    with replacing(folder / FILE_NAME) as scratch:
-        scratch.write_bytes(_listing(design, {*design.files, *names}))
-
-
-def _listing(design: Design, files: Iterable[str]) -> bytes:
-    return design.model_copy(update={"files": tuple(sorted(files))}).model_dump_json().encode()
-
-
-def check_design_folder(folder: Path) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise L1gnnError(f"{folder} is a file; give a folder for the design.")
 
 
 def whole_bytes(bits: int) -> int:

@@ -11,7 +11,7 @@ from l1gnn.errors import L1gnnError
 
 if TYPE_CHECKING:
     from l1gnn.data.jets.options import JetReading
-    from l1gnn.report.figures import Verification
+    from l1gnn.report.verification import Verification
 
 app = typer.Typer(
     help="Graph neural networks as verified FPGA firmware for a Level-1 trigger.",

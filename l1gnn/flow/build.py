@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 from qonnx.custom_op.registry import getCustomOp
 
-from l1gnn.design import Design, record_files
+from l1gnn.design import Design
 from l1gnn.flow.engine import Engine
 from l1gnn.flow.verify import verify
+from l1gnn.folder import add_files
 from l1gnn.ops import RadiusGraph
 from l1gnn.reference import Reference, read_qonnx
 from l1gnn.report.figures import Capacity, GraphFigures, Layer, Report, Resources, Usage
@@ -54,7 +55,7 @@ def build(
         data=[path.name for path in data],
         inputs_sha256=inputs_sha256,
     )
-    record_files(folder, *write_report(report, folder))
+    add_files(folder, {n: (folder / n).read_bytes() for n in write_report(report, folder)})
     return report
 
 

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from l1gnn.design import Design, check_design_folder, write_design
+from l1gnn.design import Design
 from l1gnn.files import Files, as_paths, cached_folder, check_readable, digest, toolkit_digest
 from l1gnn.flow.export import compiled
 from l1gnn.flow.model_files import ModelFile
+from l1gnn.folder import check_design_folder, write_design
 from l1gnn.progress import console
 from l1gnn.report.figures import Report
 from l1gnn.settings import Target

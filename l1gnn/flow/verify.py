@@ -1,5 +1,6 @@
 """Co-simulation: every form of a written design against the Python reference, bit for bit."""
 
+import tempfile
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -8,15 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from l1gnn.data.frames import Frames
-from l1gnn.design import Design, record_files
+from l1gnn.design import Design
 from l1gnn.errors import L1gnnError
 from l1gnn.files import Files, as_paths, digest
 from l1gnn.flow.engine import Engine
 from l1gnn.flow.probes import first_differing_layers, probed_streams
 from l1gnn.flow.rtl import RtlModel
+from l1gnn.folder import add_files, settle
 from l1gnn.progress import progress
 from l1gnn.reference import Reference, read_qonnx
-from l1gnn.report.figures import Verification
+from l1gnn.report.verification import Verification
 from l1gnn.stimulus.beats import Beats, Results, decode, encode, to_beats
 from l1gnn.stimulus.corners import Events, corner_events
 from l1gnn.stimulus.protocol import Scenario, expected_results, scenarios
@@ -33,7 +35,7 @@ def verify(
 
     Without `data`, a shipped sample that suits the model takes its place.
     """
-    folder = Path(folder)
+    settle(folder := Path(folder))
     design, model = Design.read(folder), folder / "model.onnx"
     if missing := [name for name in ("model.onnx", "hls", "rtl") if not (folder / name).exists()]:
         raise L1gnnError(f"{folder} lacks {', '.join(missing)}; run `l1gnn synth` again.")
@@ -165,10 +167,12 @@ class _Verifier:
     def _locate(self, events: Events, event: int) -> str:
         """Replay an event after its predecessor, in case the one leaks into the other."""
         pair = slice(max(event - 1, 0), event + 1)
-        waveform = None if self.report.waveform else self.folder / WAVEFORM
-        _, layers = self._look_inside(events.frames[pair], events.thresholds[pair], waveform)
+        with tempfile.TemporaryDirectory() as scratch:
+            waveform = None if self.report.waveform else Path(scratch) / WAVEFORM
+            _, layers = self._look_inside(events.frames[pair], events.thresholds[pair], waveform)
+            if waveform:
+                add_files(self.folder, {WAVEFORM: waveform.read_bytes()})
         self.report.waveform = WAVEFORM
-        record_files(self.folder, WAVEFORM)
         return layers.get(min(event, 1), "every layer agrees when it is replayed back to back")
 
     def _look_inside(

@@ -1,7 +1,10 @@
 """A trained model's file: safetensors, which holds no code, with the config in its header."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -10,11 +13,12 @@ from safetensors.torch import save
 from l1gnn.errors import L1gnnError
 from l1gnn.files import check_readable, replacing
 from l1gnn.models.base import Model
-from l1gnn.models.config import checked_config
+from l1gnn.models.config import AnyConfig, checked_config
 from l1gnn.models.kinds import new_model
 from l1gnn.settings import stamped_json
 
 FORMAT_VERSION = 1
+_TWIN = "float."
 
 
 def _tensors(model: Model) -> dict[str, torch.Tensor]:
@@ -25,32 +29,55 @@ def _tensors(model: Model) -> dict[str, torch.Tensor]:
     }
 
 
-def save_model(model: Model, path: Path) -> None:
+def save_model(model: Model, path: Path, twin: Model | None = None) -> None:
+    """`twin` is the float model that a quantized one started from; reports compare the two."""
     header = {
         "format_version": FORMAT_VERSION,
         "config": model.config.model_dump(mode="json"),
         "threshold": model.default_threshold,
     }
-    tensors = {name: tensor.detach().cpu() for name, tensor in _tensors(model).items()}
+    tensors = _tensors(model)
+    if twin:
+        header[f"{_TWIN}threshold"] = twin.default_threshold
+        tensors |= {f"{_TWIN}{name}": tensor for name, tensor in _tensors(twin).items()}
+    tensors = {name: tensor.detach().cpu() for name, tensor in tensors.items()}
     with replacing(path) as scratch:
         scratch.write_bytes(save(tensors, {"l1gnn": json.dumps(header)}))
 
 
 def load_model(path: Path) -> Model:
     """The model in a file from `l1gnn train`, in eval mode."""
+    with _opened(path) as (file, header):
+        return _filled(path, file, header, checked_config(header["config"], path), "")
+
+
+def load_float_twin(path: Path) -> Model | None:
+    """The float model that the file's quantized one started from, if it is there."""
+    with _opened(path) as (file, header):
+        if f"{_TWIN}threshold" not in header:
+            return None
+        config = checked_config(header["config"] | {"quantization": None}, path)
+        return _filled(path, file, header, config, _TWIN)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[Any, dict[str, Any]]]:
     check_readable(path)
     try:
         with safe_open(path, "pt") as file:
-            header = stamped_json(file.metadata()["l1gnn"], path, FORMAT_VERSION)
-            model = new_model(checked_config(header["config"], path))
-            model.default_threshold = float(header["threshold"])
-            for name, tensor in _tensors(model).items():
-                stored = file.get_tensor(name)
-                if stored.shape != tensor.shape or not stored.isfinite().all():
-                    raise L1gnnError(f"{path}: {name} has the wrong shape, or holds NaN.")
-                tensor.data.copy_(stored)
+            yield file, stamped_json(file.metadata()["l1gnn"], path, FORMAT_VERSION)
     except (SafetensorError, KeyError, TypeError, AttributeError, ValueError) as error:
         raise L1gnnError(
             f"{path} is truncated, or is not a model from `l1gnn train`. ({error})"
         ) from error
+
+
+def _filled(path: Path, file: Any, header: dict[str, Any], config: AnyConfig, prefix: str) -> Model:
+    model = new_model(config)
+    model.default_threshold = float(header[f"{prefix}threshold"])
+    for name, tensor in _tensors(model).items():
+        stored = file.get_tensor(prefix + name)
+        if stored.shape != tensor.shape or not stored.isfinite().all():
+            raise L1gnnError(f"{path}: {prefix}{name} has the wrong shape, or holds NaN.")
+        tensor.data.copy_(stored)
     return model.eval()

@@ -48,10 +48,11 @@ def train(
     identity = digest(*settings, *data, "|", *validation, *starts)
     run = Run(new_task(model, data, validation), checkpoint, identity)
     run.resume()
-    model = fit_phases(run, model, config, float_epochs=not starts)
+    twin, model = model, fit_phases(run, model, config, float_epochs=not starts)
     drop_dead_channels(model, run.task.liveness())
-    model.default_threshold = run.task.threshold(model)
-    save_model(model, output)
+    for each in {model, twin}:
+        each.default_threshold = run.task.threshold(each)
+    save_model(model, output, twin if config.quantization else None)
     checkpoint.unlink(missing_ok=True)
     if config.quantization:
         try:

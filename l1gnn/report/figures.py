@@ -5,24 +5,11 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from l1gnn.fixed import Field
+from l1gnn.report.verification import Verification
 from l1gnn.settings import Budget, Settings
 
 FORMAT_VERSION = 1
 FILE_NAME = "report.json"
-
-
-class Verification(BaseModel):
-    """`mismatches` counts the events that any form got wrong, in any bit or by any clock."""
-
-    events: int = 0
-    mismatches: int = 0
-    corner_events: int = 0
-    forms: list[str] = []
-    scenarios: list[str] = []
-    failures: list[str] = []
-    waveform: str | None = None
-    latency_cycles: int | None = None
-    interval_cycles: int | None = None
 
 
 class Usage(BaseModel):

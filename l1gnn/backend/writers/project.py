@@ -7,8 +7,9 @@ import onnx
 from l1gnn.backend.compiler import Firmware
 from l1gnn.backend.writers.hls import hls_sources
 from l1gnn.backend.writers.rtl import rtl_sources
-from l1gnn.design import Design, write_design
+from l1gnn.design import Design
 from l1gnn.files import digest
+from l1gnn.folder import write_design
 from l1gnn.reference import Reference
 from l1gnn.stimulus.beats import to_beats
 from l1gnn.stimulus.corners import corner_events

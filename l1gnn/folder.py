@@ -1,0 +1,92 @@
+"""Changes to a design's folder: whole or not at all, one at a time, and only to l1gnn's files."""
+
+import fcntl
+import os
+import shutil
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from l1gnn.design import FILE_NAME, Design
+from l1gnn.errors import L1gnnError
+
+# New files gather in the first. Renamed to the second, they are complete, and will be moved in.
+_WRITING, _WRITTEN = ".l1gnn-writing", ".l1gnn-written"
+
+
+def check_design_folder(folder: Path) -> None:
+    if any(path.exists() and not path.is_dir() for path in (folder, *folder.parents)):
+        raise L1gnnError(f"{folder} is a file, or lies below one; give a folder for the design.")
+
+
+def write_design(design: Design, files: Mapping[str, bytes], folder: Path) -> None:
+    """Put a design's files in `folder`, in the place of those of the design that was there."""
+    check_design_folder(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    with _held(folder):
+        _commit(folder, design, files, files)
+
+
+def add_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Write more files as l1gnn's own, which go when the design that they describe does."""
+    with _held(folder):
+        design = Design.read(folder)
+        _commit(folder, design, files, {*design.files, *files})
+
+
+def settle(folder: Path) -> None:
+    """Before reading a folder: wait for any writer, and finish the work of one that was killed."""
+    if (folder / _WRITTEN).is_dir():
+        with _held(folder):
+            pass
+
+
+@contextmanager
+def _held(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        shutil.rmtree(folder / _WRITING, ignore_errors=True)
+        _move_in(folder)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _own_files(folder: Path) -> set[str]:
+    return set(Design.read(folder).files) if (folder / FILE_NAME).exists() else set()
+
+
+def _commit(folder: Path, design: Design, files: Mapping[str, bytes], own: Collection[str]) -> None:
+    earlier = _own_files(folder)
+    for name, content in files.items():
+        path = folder / name
+        foreign = name not in earlier and path.is_file() and path.read_bytes() != content
+        if foreign or path.is_dir() or any(parent.is_file() for parent in path.parents):
+            raise L1gnnError(
+                f"{path} is in the way, and l1gnn did not write it; move it, or write elsewhere."
+            )
+    listing = design.model_copy(update={"files": tuple(sorted(own))}).model_dump_json().encode()
+    try:
+        for name, content in {**files, FILE_NAME: listing}.items():
+            (path := folder / _WRITING / name).parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)  # while failing is harmless
+        (folder / _WRITING).rename(folder / _WRITTEN)
+    finally:
+        shutil.rmtree(folder / _WRITING, ignore_errors=True)
+    _move_in(folder)
+
+
+def _move_in(folder: Path) -> None:
+    """Needs no disk space, and may be repeated: the list of files moves last."""
+    written = folder / _WRITTEN
+    if (written / FILE_NAME).exists():
+        own = _own_files(written)
+        for name in _own_files(folder) - own:
+            if not (folder / name).is_dir():
+                (folder / name).unlink(missing_ok=True)
+        for name in (*own, FILE_NAME):
+            if (written / name).exists():
+                shutil.move(written / name, folder / name)
+    shutil.rmtree(written, ignore_errors=True)

@@ -1,0 +1,17 @@
+"""What co-simulation found."""
+
+from pydantic import BaseModel
+
+
+class Verification(BaseModel):
+    """`mismatches` counts the events that any form got wrong, in any bit or by any clock."""
+
+    events: int = 0
+    mismatches: int = 0
+    corner_events: int = 0
+    forms: list[str] = []
+    scenarios: list[str] = []
+    failures: list[str] = []
+    waveform: str | None = None
+    latency_cycles: int | None = None
+    interval_cycles: int | None = None
