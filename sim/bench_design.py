@@ -11,9 +11,31 @@ import numpy as np
 from .player import play
 
 
+class _Handshake:
+    """Keeps a beat on offer until it is taken, and gives up for good after `patience` clocks."""
+
+    def __init__(self, dut: Any, patience: int) -> None:
+        self.valid, self.ready, self.patience = dut.nodes_TVALID, dut.nodes_TREADY, patience
+        self.stalls: list[int] = []
+        self.waited = 0
+
+    @property
+    def stuck(self) -> bool:
+        return self.waited > self.patience
+
+    def hold(self, clock: int) -> bool:
+        if self.stuck:
+            return False
+        self.waited = self.waited + 1 if self.valid.value and not self.ready.value else 0
+        if self.waited:
+            self.stalls.append(clock)
+        return bool(self.waited)
+
+
 @cocotb.test()
 async def play_stimulus(dut: Any) -> None:
     with np.load("stimulus.npz") as beats:
+        handshake = _Handshake(dut, int(beats["patience"]))
         inputs = {
             "ap_rst_n": (~beats["reset"]).tolist(),
             "nodes_TDATA": [int.from_bytes(row, "little") for row in beats["data"]],
@@ -26,17 +48,22 @@ async def play_stimulus(dut: Any) -> None:
     for name in ("nodes_TKEEP", "nodes_TSTRB"):
         dut[name].value = (1 << len(dut[name])) - 1
     streams = os.environ["L1GNN_BENCH"].split()
+    marks = ("result_TLAST", "result_TKEEP", "result_TSTRB")
     watched = [
-        ("result_TVALID", "result_TDATA", "result_TUSER", "result_TLAST", "nodes_TREADY"),
+        ("result_TVALID", "result_TDATA", "result_TUSER", "nodes_TREADY", *marks),
         *((f"{stream}_valid", f"{stream}_data") for stream in streams),
     ]
-    offered, *probed = await play(dut, "ap_clk", inputs, watched)
-    assert all(last for *_, last, _ in offered), "result_TLAST must be high on every result"
-    assert all(ready for *_, ready in offered), "nodes_TREADY must never fall"
-    for name in ("result_TKEEP", "result_TSTRB"):
-        assert set(str(dut[name].value)) == {"1"}, f"{name} must mark every byte"
+    hold = handshake.hold if handshake.patience else None
+    offered, *probed = await play(dut, "ap_clk", inputs, watched, hold)
+    # Until the first reset is over, registers hold anything.
+    settled = [each for each in offered if each[0] >= inputs["ap_rst_n"].index(True)]
+    ones = tuple((1 << len(dut[name])) - 1 for name in marks)
+    assert all(each[4:] == ones for each in settled), f"{marks} must be all ones on every result"
+    assert hold or all(each[3] for each in settled), "nodes_TREADY must never fall"
     observed = {
         "offered": [transfer[:3] for transfer in offered],
+        "stalls": handshake.stalls,
+        "stuck": handshake.stuck,
         "streams": {
             name: [(clock, hex(data)) for clock, data in transfers]
             for name, transfers in zip(streams, probed, strict=True)

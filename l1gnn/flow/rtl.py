@@ -6,16 +6,19 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from l1gnn.design import Design
 from l1gnn.files import replacing
 from l1gnn.stimulus.beats import Beats, Results
-from l1gnn.tools.verilator import Simulator
+from l1gnn.tools.verilator import Simulator, VerilogSimulator
 
 _RESET_CLOCKS = 1
-_INPUTS = ("ap_*", "nodes_T*", "result_TREADY", "threshold")
+_VITIS_RESET_CLOCKS = 16
+_INPUTS = ("ap_clk", "ap_rst_n", "nodes_T*", "result_TREADY", "threshold")
 
 
 @dataclass(frozen=True)
@@ -39,23 +42,70 @@ class RtlModel:
         """Reset, play, and wait long enough for results that come late or should not come."""
         reset = beats.in_reset(_RESET_CLOCKS)
         played = Beats.join([reset, beats, beats.idle(2 * self._design.latency_cycles)])
-        with tempfile.TemporaryDirectory() as scratch:
-            folder = Path(scratch)
-            np.savez(folder / "stimulus.npz", **vars(played))
-            self._simulator.run("bench_design", folder, " ".join(streams), waveform=bool(waveform))
-            observed = json.loads((folder / "observed.json").read_bytes())
-            if waveform:
-                with replacing(waveform) as copy:
-                    shutil.copyfile(folder / "dump.vcd", copy)
-        clock, word, flags = np.array(observed["offered"], np.int64).reshape(-1, 3).T
-        taken = played.ready[clock] & (clock >= _RESET_CLOCKS)
-        results = Results(
-            clock[taken] - _RESET_CLOCKS,
-            word[taken].astype(np.uint64),
-            flags[taken].astype(np.uint8),
-        )
+        observed = _simulate(self._simulator, played, streams, waveform)
+        counts = played.ready & (np.arange(len(played)) >= _RESET_CLOCKS)
+        results = _taken(observed, counts, _RESET_CLOCKS)
         beats_of = {
             name: [int(data, 16) for clock, data in transfers if clock >= _RESET_CLOCKS]
             for name, transfers in observed["streams"].items()
         }
         return Observed(results, beats_of)
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """The inputs at each clock, a beat being valid in the clock that took it, and the results."""
+
+    beats: Beats
+    results: Results
+    stuck: bool  # the design stopped taking beats
+
+
+class VitisRtl:
+    """The Verilog that Vitis makes: it may stall its input, and its latency is not known."""
+
+    def __init__(self, folder: Path, design: Design) -> None:
+        self._simulator = VerilogSimulator(folder, design.top, driven=_INPUTS)
+        self._patience = 8 * design.latency_cycles + 256
+
+    def play(self, beats: Beats) -> Exchange:
+        """Reset, play and wait. Every reset is drawn out, and only it lets the threshold change."""
+        asked = Beats.join([beats.in_reset(1), beats, beats.idle(self._patience)])
+        asked = asked[np.arange(len(asked)).repeat(np.where(asked.reset, _VITIS_RESET_CLOCKS, 1))]
+        starts = np.flatnonzero(asked.reset & ~np.roll(asked.reset, 1)).tolist()
+        for start, end in zip(starts, [*starts[1:], len(asked)], strict=True):
+            first_beat = start + asked.valid[start:end].argmax()
+            asked.threshold[start:end] = asked.threshold[first_beat]
+        observed = _simulate(self._simulator, asked, patience=self._patience)
+        stalls = np.array(observed["stalls"], np.int64)
+        clocks = np.arange(len(asked) + len(stalls))
+        played = asked[clocks - np.searchsorted(stalls, clocks)]
+        played.valid[stalls] = False
+        return Exchange(played, _taken(observed, played.ready & ~played.reset), observed["stuck"])
+
+
+def _simulate(
+    simulator: Simulator,
+    beats: Beats,
+    streams: Sequence[str] = (),
+    waveform: Path | None = None,
+    patience: int = 0,
+) -> Any:
+    """What the bench notes. It waits up to `patience` clocks for a beat to be taken."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        np.savez(folder / "stimulus.npz", patience=patience, **vars(beats))
+        simulator.run("bench_design", folder, " ".join(streams), waveform=bool(waveform))
+        if waveform:
+            with replacing(waveform) as copy:
+                shutil.copyfile(folder / "dump.vcd", copy)
+        return json.loads((folder / "observed.json").read_bytes())
+
+
+def _taken(observed: Any, counts: NDArray[np.bool_], first_clock: int = 0) -> Results:
+    """The results on offer in the clocks that count."""
+    clock, word, flags = np.array(observed["offered"], np.int64).reshape(-1, 3).T
+    taken = counts[clock]
+    return Results(
+        clock[taken] - first_clock, word[taken].astype(np.uint64), flags[taken].astype(np.uint8)
+    )

@@ -22,6 +22,9 @@ class VendorRun(BaseModel):
     uram: int | None = None
     clock_period_ns: float | None = None  # the shortest that the design would meet
     meets_timing: bool | None = None
-    logic_levels: int | None = None
+    logic_levels: int | None = None  # of the path with the least slack; each carry cell counts
+    setup_slack_ns: float | None = None
+    hold_slack_ns: float | None = None
+    routed: bool | None = None  # every net, and without an error
     verification: Verification | None = None  # of the RTL that Vitis made, with its own latency
     files: list[str] = []  # the tool's own reports and log, in the design's folder

@@ -3,6 +3,14 @@
 from pydantic import BaseModel
 
 
+class Check(BaseModel):
+    """One form of the design in one scenario, and the first of its failures."""
+
+    form: str
+    scenario: str
+    failures: list[str] = []
+
+
 class Verification(BaseModel):
     """`mismatches` counts the events that any form got wrong, in any bit or by any clock."""
 
@@ -12,6 +20,7 @@ class Verification(BaseModel):
     forms: list[str] = []
     scenarios: list[str] = []
     failures: list[str] = []
+    checks: list[Check] = []
     waveform: str | None = None
     latency_cycles: int | None = None
     interval_cycles: int | None = None

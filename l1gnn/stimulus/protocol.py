@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from l1gnn.design import Design
 from l1gnn.stimulus.beats import LOST, MALFORMED, OVERFLOW, Beats, Results
 
+BACK_TO_BACK, NOT_TAKEN = "back-to-back events", "results not taken"
 _FRAMES = 12
 
 
@@ -73,7 +74,7 @@ def scenarios(design: Design, events: Beats) -> Iterator[Scenario]:
     first = design.latency_cycles
     stalled.ready[first : first + size - 1] = False  # late, but just in time
     stalled.ready[first + 3 * size : first + 6 * size + 1] = False
-    yield Scenario("results not taken", stalled)
+    yield Scenario(NOT_TAKEN, stalled)
 
 
 def expected_results(

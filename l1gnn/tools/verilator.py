@@ -28,6 +28,7 @@ _OPTIONS = (
     *("-CFLAGS", "-DVL_VALUE_STRING_MAX_WORDS=16384"),
 )
 _RANDOM_START = ("+verilator+rand+reset+2", "+verilator+seed+1")
+_NOT_COMPILED = {".dat", ".tcl", ".xdc"}
 
 
 def lint(folder: Path, top: str) -> None:
@@ -52,9 +53,9 @@ class Simulator:
         self._toolchain = digest(
             tool("verilator").version, version("cocotb"), str(libraries), *_OPTIONS
         )
-        key = digest(
-            self._toolchain, self._control(), *self._parameters, folder_digest(folder, "*")
-        )
+        suffixes = {path.suffix for path in folder.rglob("*")} - _NOT_COMPILED
+        sources = folder_digest(folder, *(f"*{suffix}" for suffix in suffixes))
+        key = digest(self._toolchain, self._control(), *self._parameters, *self._sources(), sources)
         self._program = cached_folder("simulators", key, self._build) / "simulator"
 
     def run(self, bench: str, folder: Path, settings: str = "", *, waveform: bool = False) -> None:
@@ -80,6 +81,10 @@ class Simulator:
         ):
             raise L1gnnError(f"The bench {bench} failed on {self._top}:\n{log[-4000:]}")
 
+    def _sources(self) -> list[str]:
+        """Verilator's arguments for the folder's copy, `rtl`."""
+        return ["-y", "rtl", f"rtl/{self._top}.sv"]
+
     def _control(self) -> str:
         """cocotb drives only the top's ports. With their ports kept, instances share their code."""
         kernels = f"{self._top.removesuffix('_top')}_*"
@@ -98,7 +103,7 @@ class Simulator:
             shutil.copy(cocotb_tools.config.share_dir / "lib" / "verilator" / "verilator.cpp", work)
             (work / "control.vlt").write_text(self._control())
             link = f'"-Wl,-rpath,{libraries}" "-L{libraries}" -lcocotbvpi_verilator'
-            sources = ("control.vlt", "-y", "rtl", f"rtl/{self._top}.sv", work / "verilator.cpp")
+            sources = ("control.vlt", *self._sources(), work / "verilator.cpp")
             verilator.run(
                 *_OPTIONS, *self._parameters, "--top-module", self._top, *sources, folder=work
             )
@@ -117,3 +122,23 @@ class Simulator:
                 shutil.copyfile(compiled, objects / compiled.name)
             make()
             shutil.copy(objects / "simulator", output)
+
+
+class VerilogSimulator(Simulator):
+    """The .v files that Vitis HLS writes, with the .dat files that fill their memories."""
+
+    def run(self, bench: str, folder: Path, settings: str = "", *, waveform: bool = False) -> None:
+        for contents in self._folder.glob("*.dat"):  # $readmemh looks in the working folder
+            shutil.copyfile(contents, folder / contents.name)
+        super().run(bench, folder, settings, waveform=waveform)
+
+    def _sources(self) -> list[str]:
+        """A file may hold several modules, and initial values come with a delay of #0."""
+        files = sorted(f"rtl/{path.name}" for path in self._folder.glob("*.v"))
+        return ["--no-timing", "-Wno-lint", "-Wno-style", "-Irtl", *files]
+
+    def _control(self) -> str:
+        """Only the ports are kept: the top has tens of thousands of wires."""
+        lines = [f'public_flat_rd -module "{self._top}" -var "result_T*"']
+        lines += [f'public_flat_rw -module "{self._top}" -var "{name}"' for name in self._driven]
+        return "\n".join(["`verilator_config", *lines, ""])

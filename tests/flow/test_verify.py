@@ -2,6 +2,7 @@ import os
 import re
 import shutil
 from functools import partial
+from xml.etree import ElementTree
 
 import pytest
 
@@ -47,6 +48,12 @@ def edit(path, pattern, replacement):
     path.write_text(text)
 
 
+def junit(folder):
+    """Each test case's failure, or None, by form and scenario."""
+    cases = ElementTree.parse(folder / "junit.xml").iter("testcase")
+    return {(case.get("classname"), case.get("name")): case.findtext("failure") for case in cases}
+
+
 @pytest.mark.xdist_group("mutants")
 class TestPlantedFaults:
     def test_the_untouched_design_passes(self, design, l1gnn):
@@ -55,6 +62,22 @@ class TestPlantedFaults:
             0,
             "No mismatch among QONNX, HLS C++, RTL",
         )
+        assert list(junit(design).values()) == [None] * 12
+        assert "junit.xml" in Design.read(design).files
+
+    def test_a_read_only_folder_gets_its_verdict(self, design, monkeypatch):
+        def refuse(*_):
+            raise PermissionError("read-only")  # as chmod would, for all but root
+
+        monkeypatch.setattr("l1gnn.folder._commit", refuse)
+        assert verify(design, []).failures == []
+        assert not (design / "junit.xml").exists()
+
+    def test_a_design_that_does_not_compile_fails_in_junit_too(self, design):
+        edit(design / "hls" / "bridge.cpp", "long frames", "lung frames")
+        with pytest.raises(L1gnnError, match="lung"):
+            verify(design, [])
+        assert "lung" in junit(design)["net.co-simulation", "runs to its end"]
 
     def test_a_changed_weight_is_traced_to_its_layer(self, design, l1gnn):
         # The last adder of the layer's matrix product becomes a subtractor.
@@ -92,6 +115,9 @@ class TestPlantedFaults:
     def test_a_fault_that_only_a_malformed_frame_shows_fails(self, design):
         edit(design / "rtl" / "l1gnn_sort.sv", r"\(last \|\| discard\)", "last")
         assert "with short and long frames" in verify(design, []).failures[0]
+        failed = {case: text for case, text in junit(design).items() if text}
+        assert list(failed) == [("net.RTL", "short and long frames")]
+        assert "the RTL differs with short" in failed["net.RTL", "short and long frames"]
 
     def test_a_changed_weight_in_the_cpp_fails_here_and_in_its_testbench(self, design):
         edit(design / "hls" / "src" / "kernels" / "decoder2_edges.h", r"(?s)(.*\)) \+ v", r"\1 - v")

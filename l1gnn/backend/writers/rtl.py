@@ -7,14 +7,15 @@ from l1gnn.backend.writers.text import library, render
 
 
 def rtl_sources(firmware: Firmware) -> dict[str, str]:
-    """Every file of the RTL by name, one module in each, and the Yosys script."""
+    """Every file of the RTL by name, one module in each, and the scripts for Yosys and Vivado."""
     sources = library("l1gnn.firmware", ".sv")
     for stage in firmware.graph.stages:
         if stage.is_map:
             module = f"{firmware.design.name}_{stage.name}"
             sources[f"{module}.sv"] = kernel_module(module, stage)
     sources[f"{firmware.design.top}.sv"] = render("top.sv", firmware, arriving=_arriving)
-    sources["synth.ys"] = render("synth.ys", firmware)
+    for script in ("synth.ys", "vivado.tcl", "timing.xdc"):
+        sources[script] = render(script, firmware)
     return sources
 
 
