@@ -1,6 +1,6 @@
 """The stream graph as a Vitis HLS project."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from l1gnn.backend.circuit import Net, Op
 from l1gnn.backend.compiler import Firmware
@@ -10,6 +10,7 @@ from l1gnn.backend.writers.text import library, net_names, render
 
 _HANDSHAKE_DEPTH = 16  # Vitis may write a beat's rows in different clocks
 _SCHEDULE_MARGIN = 32
+_HOP_CLOCKS = 4  # to enter and leave a process, even one that takes no clock in our RTL
 
 
 def hls_sources(firmware: Firmware) -> dict[str, str]:
@@ -17,7 +18,7 @@ def hls_sources(firmware: Firmware) -> dict[str, str]:
     stages, top = firmware.graph.stages, firmware.design.top
     kinds = sorted({stage.kind for stage in firmware.design.stages} - {"map"})
     namespace = f"{firmware.design.name}_model"  # two models in one process must share nothing
-    context = {"namespace": namespace, "kinds": kinds, "fifo_depth": _fifo_depth}
+    context = {"namespace": namespace, "kinds": kinds, "fifo_depths": _fifo_depths(stages)}
     sources = {f"src/{name}": text for name, text in library("l1gnn.hls", ".h").items()}
     sources |= {f"csim/{name}": text for name, text in library("l1gnn.hls.csim", ".h").items()}
     for stage in stages:
@@ -32,9 +33,17 @@ def hls_sources(firmware: Firmware) -> dict[str, str]:
     return sources
 
 
-def _fifo_depth(reader: Stage, stream: Stream) -> int:
-    """Vitis makes its own schedule, so where paths meet, allow for twice our skew and more."""
-    return 2 * stream.delay + (_SCHEDULE_MARGIN if len(reader.inputs) > 1 else _HANDSHAKE_DEPTH)
+def _fifo_depths(stages: Sequence[Stage]) -> dict[Stream, int]:
+    """Vitis makes its own schedule, so allow for twice our skew, and for each process bypassed."""
+    hops: dict[Stream, int] = {}  # processes on the longest path to a stream
+    depths = {}
+    for stage in stages:
+        longest = max((hops[stream] for stream in stage.inputs), default=0)
+        hops |= dict.fromkeys(stage.outputs, longest + 1)
+        margin = _SCHEDULE_MARGIN if len(stage.inputs) > 1 else _HANDSHAKE_DEPTH
+        for stream in stage.inputs:
+            depths[stream] = 2 * stream.delay + _HOP_CLOCKS * (longest - hops[stream]) + margin
+    return depths
 
 
 def _arguments(stage: Stage) -> list[str]:
