@@ -1,23 +1,27 @@
-# make synth [MODEL=llpnet] [DATA=file] [TOOL=yosys]   firmware and its report, in build/<model>
-# make test                                            lint, types, tests and co-simulation
-# make bench                                           the speed of each step
+# make synth [MODEL=llpnet] [DATA=file] [TOOL=yosys|vitis|vivado] [TARGET=vu13p]
+#              firmware and its report, in build/<model>
+# make test    lint, types, tests and co-simulation
+# make bench   the speed of each step
+# make check-install   both shipped models, from a clean wheel and a clean git install
 
 PYTHON ?= python3
 MODEL = llpnet
 TOOL = yosys
+TARGET = vu13p
 DATA =
 
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: synth test lint bench
+.PHONY: synth test lint bench check-install
 
 # Passed through the environment, so that the shell never reads a file's name as code.
 synth: export L1GNN_MODEL := $(value MODEL)
 synth: export L1GNN_DATA := $(value DATA)
 synth: export L1GNN_TOOL := $(value TOOL)
+synth: export L1GNN_TARGET := $(value TARGET)
 synth: $(READY)
-	$(BIN)/l1gnn synth "$$L1GNN_MODEL" --tool "$$L1GNN_TOOL" $${L1GNN_DATA:+--data "$$L1GNN_DATA"}
+	$(BIN)/l1gnn synth "$$L1GNN_MODEL" --tool "$$L1GNN_TOOL" --target "$$L1GNN_TARGET" $${L1GNN_DATA:+--data "$$L1GNN_DATA"}
 
 test: lint
 	$(BIN)/pytest --numprocesses auto --dist loadgroup
@@ -29,6 +33,9 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python bench/speed.py
+
+check-install:
+	PYTHON=$(PYTHON) bench/install.sh
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -24,6 +24,7 @@ class StageInfo(Settings):
     kind: str
     start: int
     latency: int
+    sources: tuple[str, ...] = ()  # the stages that feed it
 
 
 class Expected(Settings):

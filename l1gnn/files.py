@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -84,7 +85,11 @@ def digest(*parts: str | bytes | Path) -> str:
             with part.open("rb") as file:
                 total.update(hashlib.file_digest(file, "sha256").digest())
         else:
-            total.update(hashlib.sha256(part.encode() if isinstance(part, str) else part).digest())
+            total.update(
+                hashlib.sha256(
+                    part.encode(errors="replace") if isinstance(part, str) else part
+                ).digest()
+            )
     return total.hexdigest()
 
 
@@ -93,7 +98,11 @@ def cached_folder(kind: str, key: str, make: Callable[[Path], None]) -> Path:
     folder = cache_folder(kind) / key[:32]
     with FileLock(f"{folder}.lock"):
         if not folder.exists():
-            with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".l1gnn-") as scratch:
+            for left_by_a_kill in folder.parent.glob(f".{folder.name}-*"):
+                shutil.rmtree(left_by_a_kill, ignore_errors=True)
+            with tempfile.TemporaryDirectory(
+                dir=folder.parent, prefix=f".{folder.name}-"
+            ) as scratch:
                 (fresh := Path(scratch) / "new").mkdir()
                 make(fresh)
                 fresh.rename(folder)

@@ -7,7 +7,15 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from l1gnn.errors import L1gnnError, check_format
 
@@ -73,16 +81,40 @@ class Selection(Settings):
     max_abs_eta: float = Field(default=2.0, gt=0)
 
 
-class Budget(Settings):
-    """The most that a design may take. The resources are those of one die (SLR) of a VU13P."""
+class Chip(Settings):
+    """What a whole FPGA has, and on how many dies (SLRs)."""
 
-    latency_cycles: int = 234
-    interval_cycles: int = 54
-    logic_levels: int = 6
-    lut: int = 432_000
-    ff: int = 864_000
-    dsp: int = 3_072
-    bram36: int = 672
+    slrs: int = Field(default=1, ge=1)
+    lut: int = Field(ge=1)
+    ff: int = Field(ge=1)
+    dsp: int = Field(ge=0)
+    bram36: int = Field(ge=0)
+    uram: int = Field(default=0, ge=0)
+
+    @property
+    def one_slr(self) -> dict[str, int]:
+        return {name: count // self.slrs for name, count in self if name != "slrs"}
+
+
+_CHIPS = {
+    "xcvu13p": Chip(slrs=4, lut=1_728_000, ff=3_456_000, dsp=12_288, bram36=2_688, uram=1_280),
+    "xcvu9p": Chip(slrs=3, lut=1_182_240, ff=2_364_480, dsp=6_840, bram36=2_160, uram=960),
+}
+_DEFAULT_PART = "xcvu13p-flga2577-2-e"
+_SLR = _CHIPS["xcvu13p"].one_slr
+
+
+class Budget(Settings):
+    """The most that a design may take. Kernels are cut into clocks of so many logic levels."""
+
+    latency_cycles: int = Field(default=234, ge=1)
+    interval_cycles: int = Field(default=54, ge=1)
+    logic_levels: int = Field(default=6, ge=1, le=100)
+    lut: int = Field(default=_SLR["lut"], ge=0)
+    ff: int = Field(default=_SLR["ff"], ge=0)
+    dsp: int = Field(default=_SLR["dsp"], ge=0)
+    bram36: int = Field(default=_SLR["bram36"], ge=0)
+    uram: int = Field(default=_SLR["uram"], ge=0)
 
 
 class Options(Settings):
@@ -92,11 +124,29 @@ class Options(Settings):
         with _explained(type(self).__name__):
             super().__init__(**settings)
 
+    # Else pydantic would call it for a file's settings too, whose errors must name the file.
+    __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
+
 
 class Target(Options):
-    """The chip and clock that firmware is built for, and how many nodes it takes per clock."""
+    """The chip and clock that firmware is built for, and how many nodes it takes per clock.
 
-    part: str = Field(default="xcvu13p-flga2577-2-e", pattern=r"^[A-Za-z0-9_-]+$")
-    clock_mhz: float = Field(default=360.0, gt=0)
+    Resources that the budget does not name are those of one of the chip's dies.
+    """
+
+    part: str = Field(default=_DEFAULT_PART, pattern=r"^[A-Za-z0-9_-]+$")
+    clock_mhz: float = Field(default=360.0, ge=1, le=1000)
     lanes: int | None = Field(default=None, ge=1, le=MAX_LANES)
-    budget: Budget = Budget()
+    chip: Chip | None = Field(default=None, validate_default=True)
+    budget: Budget = Field(default_factory=Budget, validate_default=True)
+
+    @field_validator("chip")
+    @classmethod
+    def _chip_of_the_part(cls, chip: Chip | None, known: ValidationInfo) -> Chip | None:
+        return chip or _CHIPS.get(known.data.get("part", "").lower().partition("-")[0])
+
+    @field_validator("budget")
+    @classmethod
+    def _within_one_slr(cls, budget: Budget, known: ValidationInfo) -> Budget:
+        chip = known.data.get("chip")
+        return Budget(**(chip.one_slr if chip else {}) | budget.model_dump(exclude_unset=True))

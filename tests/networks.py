@@ -32,7 +32,7 @@ def llpnet(settings, seed=0):
         torch.nn.init.kaiming_normal_(dense.linear.weight)
         dense.prune(0.3)
     tracks = random_tracks(np.random.default_rng(seed), [config.capacity] * 8)
-    return quantize(model, config, [model.framing.frame(tracks)])
+    return quantize(model, config, [model.framing.frame(tracks)]) if config.quantization else model
 
 
 def random_llpnet(seed):

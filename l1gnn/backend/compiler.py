@@ -27,6 +27,7 @@ def schedule(network: Network, name: str, target: Target) -> Firmware:
     """Lower a network onto lanes and clocks."""
     lanes = _lanes(network.capacity, target)
     graph = build_stream_graph(lower(network, lanes), target.budget.logic_levels)
+    writers = {stream: stage.name for stage in graph.stages for stream in stage.outputs}
     design = Design(
         name=name,
         target=target,
@@ -43,6 +44,7 @@ def schedule(network: Network, name: str, target: Target) -> Firmware:
                 kind=stage.work.kind if isinstance(stage.work, Primitive) else "map",
                 start=stage.start,
                 latency=stage.work.latency,
+                sources=tuple(writers[stream] for stream in stage.inputs),
             )
             for stage in graph.stages
         ),

@@ -48,9 +48,7 @@ class Node:
 
     @property
     def layer(self) -> str:
-        """The name up to its first slash, made safe for C++ and SystemVerilog."""
-        scope, slash, _ = self.name.lstrip("/").partition("/")
-        return identifier(scope) if slash else "network"
+        return layer_of(self.name)
 
 
 @dataclass(frozen=True)
@@ -61,6 +59,12 @@ class Model:
     constants: Mapping[str, Array]
     nodes: tuple[Node, ...]
     outputs: tuple[str, ...]
+
+
+def layer_of(node_name: str) -> str:
+    """The name up to its first slash, made safe for C++ and SystemVerilog."""
+    scope, slash, _ = node_name.lstrip("/").partition("/")
+    return identifier(scope) if slash else "network"
 
 
 def identifier(text: str) -> str:

@@ -1,5 +1,6 @@
 """The commands. Each imports its work when it runs, so that help is instant."""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -11,7 +12,6 @@ from l1gnn.errors import L1gnnError
 
 if TYPE_CHECKING:
     from l1gnn.data.jets.options import JetReading
-    from l1gnn.report.verification import Verification
 
 app = typer.Typer(
     help="Graph neural networks as verified FPGA firmware for a Level-1 trigger.",
@@ -43,6 +43,8 @@ BtagThreshold = Annotated[
     float | None, Option(help="The score above which a jet is tagged; else the medium point.")
 ]
 Tree = Annotated[str | None, Option(help="Which of a ROOT file's trees of jets to read.")]
+Against = Annotated[Path | None, Option(help="An earlier build's folder, to list what changed.")]
+_OVER_BUDGET = 3  # 1 is an error or a mismatch, and 2 a wrong command line
 _FILE_LISTS = ("--data", "--validation", "--training")
 
 
@@ -172,64 +174,80 @@ def synth(
         Path | None, Option("--output", "-o", help="The folder to write; else build/<model>.")
     ] = None,
     data: Data = None,
-    tool: Literal["yosys"] = "yosys",
+    tool: Annotated[
+        Literal["yosys", "vitis", "vivado"], Option(help="A vendor's tool runs after Yosys.")
+    ] = "yosys",
+    target: Annotated[
+        str, Option(help="A YAML file of part, clock and budget; or vu13p, or vu9p.")
+    ] = "vu13p",
     lanes: Annotated[
-        int | None, Option(help="Nodes per clock; else the fewest for an interval of 54 clocks.")
+        int | None, Option(help="Nodes per clock; else the fewest that keep the interval.")
     ] = None,
-    part: Annotated[str | None, Option(help="The FPGA; else a VU13P.")] = None,
-    clock_mhz: Annotated[float | None, Option(help="The target clock; else 360.")] = None,
+    part: Annotated[str | None, Option(help="The FPGA; else the target's.")] = None,
+    clock_mhz: Annotated[float | None, Option(help="The clock; else the target's.")] = None,
+    against: Against = None,
 ) -> None:
-    """Write HLS C++ and RTL, verify both, synthesise the RTL and report."""
+    """Write HLS C++ and RTL, verify both, synthesise and report. Exits with 3 if over budget."""
+    from l1gnn.cli.firmware import budget_lines, verification_line
     from l1gnn.flow.synth import synth
-    from l1gnn.report.page import LABELS, number
-    from l1gnn.settings import Target
+    from l1gnn.target import read_target
 
-    given: dict[str, Any] = {"lanes": lanes, "part": part, "clock_mhz": clock_mhz}
-    target = Target(**{key: value for key, value in given.items() if value is not None})
-    folder = output or Path("build") / Path(model).stem
-    report = synth(model, folder, data=data or (), target=target)
-    for name, (figure, limit) in report.against_budget.items():
-        verdict = "  OVER BUDGET" * (name in report.over_budget)
-        print(f"{LABELS[name]:<17}{number(figure):>9} of {number(limit):>8}{verdict}")
-    print(f"Timing: {report.timing_source}. The rest: {report.resources.source}.")
-    print(f"Report: {folder / 'report.html'}")
-    _conclude(report.verification, folder)
+    given = {"lanes": lanes, "part": part, "clock_mhz": clock_mhz}
+    chosen = read_target(target, **{key: v for key, v in given.items() if v is not None})
+    folder, command = output or Path("build") / Path(model).stem, ["l1gnn", *sys.argv[1:]]
+    report = synth(
+        model,
+        folder,
+        data=data or (),
+        target=chosen,
+        tool=tool,
+        against=against,
+        command=shlex.join(command),
+    )
+    print(*budget_lines(report), f"Report: {folder / 'report.html'}", sep="\n")
+    for checked in report.verifications:
+        print(verification_line(checked, folder))
+    if report.over_budget:
+        print(f"Over budget: {', '.join(report.over_budget)}.", file=sys.stderr)
+        raise typer.Exit(_OVER_BUDGET)
 
 
 @app.command()
 def verify(folder: Folder, data: Data = None) -> None:
     """Co-simulate the C++ and RTL in a folder, as they now are, against its model."""
+    from l1gnn.cli.firmware import verification_line
     from l1gnn.flow.verify import verify
 
-    _conclude(verify(folder, data or None), folder)
+    print(verification_line(verify(folder, data or None), folder))
 
 
 @app.command()
-def report(folder: Folder) -> None:
-    """Write report.html again from a folder's report.json."""
-    from l1gnn.report.figures import Report
+def report(folder: Folder, against: Against = None) -> None:
+    """Write a build's report again, from its report.json."""
+    from l1gnn.cli.firmware import change_lines
     from l1gnn.report.page import write_report
 
-    write_report(Report.read(folder), folder)
-    print(f"Report: {folder / 'report.html'}")
+    changes = change_lines(write_report(folder, against=against))
+    print(*changes, f"Report: {folder / 'report.html'}", sep="\n")
+
+
+@app.command()
+def doctor() -> None:
+    """Show which tools were found, and how to get the rest."""
+    from l1gnn.flow.doctor import doctor
+
+    findings = doctor()
+    for each in findings:
+        state = "found" if each.found else "MISSING" if each.blocks else "absent"
+        print(f"{each.name:<14}{state:<9}{each.detail}")
+    if any(each.blocks for each in findings):
+        raise L1gnnError("`l1gnn synth` needs what is marked MISSING.")
 
 
 def _reading(**options: Any) -> "JetReading":
     from l1gnn.data.jets.options import JetReading
 
     return JetReading(**options)
-
-
-def _conclude(checked: "Verification", folder: Path) -> None:
-    events = f"{checked.events} events and {checked.corner_events} corner cases"
-    if checked.mismatches:
-        waveform = [f"Waveform: {folder / checked.waveform}"] if checked.waveform else []
-        heading = f"Verification failed on {checked.mismatches} of {events}."
-        raise L1gnnError("\n".join([heading, *checked.failures, *waveform]))
-    print(
-        f"No mismatch among {', '.join(checked.forms)} on {events}; latency "
-        f"{checked.latency_cycles} and interval {checked.interval_cycles} clocks, as scheduled."
-    )
 
 
 def spread_file_lists(arguments: list[str]) -> list[str]:

@@ -1,38 +1,52 @@
 """From a written design to its report: co-simulation and synthesis, side by side."""
 
-from collections import Counter
+import hashlib
+import platform
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import version
 from pathlib import Path
 
-import numpy as np
-from qonnx.custom_op.registry import getCustomOp
-
 from l1gnn.design import Design
-from l1gnn.flow.engine import Engine
+from l1gnn.flow.engine import Form, reference_form, trained_form
+from l1gnn.flow.layers import deepest_paths, layers
+from l1gnn.flow.limits import measure_limits
+from l1gnn.flow.model_files import ModelFile
+from l1gnn.flow.performance import performance
+from l1gnn.flow.vendor import run_vendor
 from l1gnn.flow.verify import verify
 from l1gnn.folder import add_files
-from l1gnn.ops import RadiusGraph
 from l1gnn.reference import Reference, read_qonnx
-from l1gnn.report.figures import Capacity, GraphFigures, Layer, Report, Resources, Usage
-from l1gnn.report.page import write_report
-from l1gnn.tools.netlist import Synthesis
-from l1gnn.tools.programs import tool
+from l1gnn.report.figures import Capacity, Digest, Provenance, Report, Resources
+from l1gnn.report.page import report_files
+from l1gnn.report.ports import ports
+from l1gnn.report.vendor import VendorRun, VendorTool
+from l1gnn.tools.programs import compiler, tool
 from l1gnn.tools.yosys import synthesise
+
+_PACKAGES = ("l1gnn", "brevitas", "torch", "qonnx", "onnxruntime", "hls4ml", "alkaid", "cocotb")
 
 
 def build(
-    folder: Path, data: Sequence[Path], brevitas: Engine | None = None, inputs_sha256: str = ""
+    folder: Path,
+    data: Sequence[Path],
+    source: ModelFile | None = None,
+    vendor_tool: VendorTool | None = None,
+    inputs_sha256: str = "",
 ) -> Report:
-    """Verify and synthesise the design in `folder`, and write its report there."""
-    design = Design.read(folder)
-    graph = _graph_figures(Reference(read_qonnx(folder / "model.onnx")), data)
+    """Verify and synthesise the design in `folder`, made from `source`, and write its report."""
+    design, model = Design.read(folder), read_qonnx(folder / "model.onnx")
+    exact = reference_form(Reference(model))
+    brevitas, in_float, digests = _trained(source)
     with ThreadPoolExecutor() as pool:
         synthesising = pool.submit(synthesise, folder / "rtl", design.top)
-        verification, synthesis = verify(folder, data, brevitas), synthesising.result()
-    source = (
-        f"the RTL, synthesised by {tool('yosys').version} for UltraScale+; not placed or routed"
-    )
+        verification = verify(folder, data, brevitas.run if brevitas else None)
+        graph, limits = measure_limits(model, data)
+        physics = list(performance(exact, in_float, data))
+        synthesis = synthesising.result()
+    vendor = run_vendor(vendor_tool, folder, data) if vendor_tool else None
+    yosys = f"the RTL, synthesised by {tool('yosys').version} for UltraScale+; not placed or routed"
+    digests += [_digest("QONNX", folder / "model.onnx"), *(_digest("data", path) for path in data)]
     report = Report(
         model=design.name,
         part=design.target.part,
@@ -45,69 +59,52 @@ def build(
         logic_levels=synthesis.total.logic_levels,
         longest_carry_chain_bits=synthesis.longest_carry_chain_bits,
         largest_fan_out=synthesis.largest_fan_out,
-        resources=Resources.model_validate({**synthesis.total.resources, "source": source}),
+        resources=Resources.model_validate({**synthesis.total.resources, "source": yosys}),
         budget=design.target.budget,
-        layers=_layers(design, synthesis),
+        chip=design.target.chip,
+        vendor=vendor,
+        layers=layers(design, synthesis, model),
+        deepest_paths=deepest_paths(synthesis),
         graph=graph,
+        limits=limits,
+        physics=physics,
+        ports=ports(design),
         node_fields=list(design.node_fields),
+        threshold_field=design.threshold_field,
+        default_threshold=exact.threshold,
         result_fields=list(design.result_fields),
         verification=verification,
         data=[path.name for path in data],
         inputs_sha256=inputs_sha256,
-    )
-    add_files(folder, {n: (folder / n).read_bytes() for n in write_report(report, folder)})
+        provenance=Provenance(files=digests, tools=_tools(vendor)),
+    ).judged()
+    add_files(folder, report_files(report))
     return report
 
 
-def _layers(design: Design, synthesis: Synthesis) -> list[Layer]:
-    """A layer's figures include the delay lines in front of its stages."""
-    layers = []
-    for name in dict.fromkeys(stage.layer for stage in design.stages):
-        stages = [stage for stage in design.stages if stage.layer == name]
-        timed = [stage for stage in stages if stage.latency]
-        costs = [synthesis.stages[each.name] for each in stages if each.name in synthesis.stages]
-        if timed:
-            used = sum((Counter(cost.resources) for cost in costs), Counter[str]())
-            first = min(stage.start for stage in timed)
-            last = max(stage.start + stage.latency for stage in timed)
-            layer = Layer(
-                name=name,
-                first_clock=first,
-                last_clock=last,
-                latency_cycles=last - first,
-                interval_cycles=design.beats,
-                logic_levels=max(cost.logic_levels for cost in costs),
-                resources=Usage.model_validate(dict(used)),
-            )
-            layers.append(layer)
-    return sorted(layers, key=lambda layer: (layer.first_clock, layer.last_clock))
+def _trained(source: ModelFile | None) -> tuple[Form | None, Form | None, list[Digest]]:
+    """The Brevitas model and its float twin, as far as the source has them, and their digests."""
+    if not source or source.is_qonnx:
+        return None, None, [_digest("model", source.path)] if source else []
+    from l1gnn.models.store import load_float_twin
+
+    model, twin = source.trained(), load_float_twin(source.path)
+    config = hashlib.sha256(model.config.model_dump_json().encode()).hexdigest()
+    digests = [
+        _digest("model", source.path),
+        Digest(role="config", name="as stored in the model", sha256=config),
+    ]
+    return trained_form(model), trained_form(twin) if twin else None, digests
 
 
-def _graph_figures(reference: Reference, data: Sequence[Path]) -> GraphFigures:
-    """How many edges of the uncapped radius graph the search keeps, in the data's first chunk."""
-    if not (node := reference.node("RadiusGraph")):
-        others = reference.framing.capacity - 1
-        return GraphFigures(search="complete", neighbours=others)
-    radius, search, neighbours = map(getCustomOp(node).get_nodeattr, RadiusGraph.attributes)
-    events = true_edges = kept_edges = 0
-    if frames := next(reference.framing.read(data), None):
-        events = len(frames)
-        names = [*node.input, *node.output]
-        tensors = reference.tensors(frames, np.zeros(events, np.float32), names)
-        for positions, valid, kept in zip(*map(tensors.__getitem__, names), strict=True):
-            uncapped = RadiusGraph.compute(
-                positions[None],
-                valid[None],
-                radius=radius,
-                search="all_pairs",
-                neighbours=len(valid),
-            )
-            true_edges += int((uncapped[..., 1:] >= 0).sum())
-            kept_edges += int((kept[..., 1:] >= 0).sum())
-    return GraphFigures(
-        search=search,
-        neighbours=neighbours,
-        events=events,
-        true_edges=true_edges,
-        kept_edges=kept_edges,
-    )
+def _digest(role: str, path: Path) -> Digest:
+    with path.open("rb") as file:
+        return Digest(
+            role=role, name=path.name, sha256=hashlib.file_digest(file, "sha256").hexdigest()
+        )
+
+
+def _tools(vendor: VendorRun | None) -> dict[str, str]:
+    tools = {name: version(name) for name in _PACKAGES} | {"Python": platform.python_version()}
+    tools |= {name: tool(name).version.split()[1] for name in ("verilator", "yosys")}
+    return tools | {"C++": compiler().version} | ({vendor.tool: vendor.version} if vendor else {})

@@ -1,9 +1,9 @@
 """What each of a model's four forms looks like to its callers."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,9 @@ from l1gnn.flow.model_files import ModelFile
 from l1gnn.reference import Reference, read_qonnx
 from l1gnn.settings import Target
 from l1gnn.stimulus.beats import run_frames
+
+if TYPE_CHECKING:
+    from l1gnn.models.base import Model
 
 EngineName = Literal["reference", "brevitas", "hls", "rtl"]
 # Frames and a threshold for each in; each output by name, with a value for each frame, out.
@@ -40,14 +43,21 @@ def load_form(model: ModelFile, name: EngineName) -> Form:
     if name not in get_args(EngineName):
         raise L1gnnError(f"There is no engine '{name}'; use {', '.join(get_args(EngineName))}.")
     if name == "brevitas":  # the one form that a float model has too
-        from l1gnn.models.score import outputs
+        return trained_form(model.trained())
+    form = reference_form(Reference(read_qonnx(model.qonnx())))
+    return form if name == "reference" else replace(form, run=_firmware(model, name))
 
-        trained = model.trained()
-        known = trained.framing, trained.output_names, trained.default_threshold
-        return Form(partial(outputs, trained), *known, bool(trained.config.quantization))
-    reference = Reference(read_qonnx(model.qonnx()))
-    engine = reference.outputs if name == "reference" else _firmware(model, name)
-    return Form(engine, reference.framing, reference.output_names, reference.stamp.threshold)
+
+def trained_form(model: "Model") -> Form:
+    from l1gnn.models.score import outputs
+
+    known = model.framing, model.output_names, model.default_threshold
+    return Form(partial(outputs, model), *known, bool(model.config.quantization))
+
+
+def reference_form(reference: Reference) -> Form:
+    known = reference.framing, reference.output_names, reference.stamp.threshold
+    return Form(reference.outputs, *known)
 
 
 def _firmware(model: ModelFile, name: EngineName) -> Engine:

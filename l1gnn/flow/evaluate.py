@@ -17,9 +17,10 @@ from l1gnn.files import Files, as_paths, check_all_readable, check_writable, rep
 from l1gnn.flow.engine import Form, load_form
 from l1gnn.flow.model_files import ModelFile
 from l1gnn.physics.chi_squared import chi_squared_tops
-from l1gnn.physics.figures import Evaluation, Gap, Judge, Ratio
+from l1gnn.physics.figures import Evaluation, Gap, Judge
 from l1gnn.physics.plots import PLOTS, write_plots
 from l1gnn.progress import progress
+from l1gnn.ratio import Ratio
 
 
 def evaluate(

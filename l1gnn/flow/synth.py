@@ -4,41 +4,81 @@ import shutil
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import Literal, get_args
 
 from l1gnn.design import Design
+from l1gnn.errors import L1gnnError
 from l1gnn.files import Files, as_paths, cached_folder, check_readable, digest, toolkit_digest
 from l1gnn.flow.export import compiled
 from l1gnn.flow.model_files import ModelFile
+from l1gnn.flow.vendor import require_vendor
 from l1gnn.folder import check_design_folder, write_design
 from l1gnn.progress import console
+from l1gnn.report.changes import compare
 from l1gnn.report.figures import Report
+from l1gnn.report.page import report_files
+from l1gnn.report.vendor import VendorTool
 from l1gnn.settings import Target
-from l1gnn.tools.programs import compiler, tool
+from l1gnn.target import read_target
+from l1gnn.tools import programs
+
+Tool = Literal["yosys", "vitis", "vivado"]
 
 
 def synth(
-    model: str | Path, output: str | Path, *, data: Files = (), target: Target | None = None
+    model: str | Path,
+    output: str | Path,
+    *,
+    data: Files = (),
+    target: Target | str | Path | None = None,
+    tool: Tool = "yosys",
+    against: str | Path | None = None,
+    command: str = "",
 ) -> Report:
     """Write, verify and synthesise a model into the folder `output`.
 
-    A build is made in the cache, under a digest of all that decides it, and copied out when whole.
+    A vendor's `tool` runs after the open ones. The report lists what differs from the build in
+    `against`, and names the `command`, or else this call, as its origin. A build is made in the
+    cache, under a digest of all that decides it, and copied out when whole.
     """
-    found, target = ModelFile.find(model), target or Target()
-    data, output = as_paths(data), Path(output)
+    found, data, output = ModelFile.find(model), as_paths(data), Path(output)
+    asked = {"data": list(map(str, data)), "target": target, "tool": tool}
+    target = target if isinstance(target, Target) else read_target(target or "vu13p")
+    if tool not in get_args(Tool):
+        raise L1gnnError(f"There is no tool '{tool}'; use {', '.join(get_args(Tool))}.")
+    vendor = None if tool == "yosys" else tool
+    needed = [require_vendor(vendor)] if vendor else []
     for path in data:
         check_readable(path)
     check_design_folder(output)
+    earlier = Report.read(Path(against)) if against else None
     found.qonnx()  # refuses a bad model before any tool is installed
-    versions = [program.version for program in (compiler(), tool("verilator"), tool("yosys"))]
+    needed += [programs.compiler(), programs.tool("verilator"), programs.tool("yosys")]
     named_files = [part for path in (found.path, *data) for part in (path.name, path)]
-    key = digest(toolkit_digest(), target.model_dump_json(), *versions, *named_files)
-    built = cached_folder("builds", key, partial(_build, found, data, target, key))
-    design = Design.read(built)
-    write_design(design, {name: (built / name).read_bytes() for name in design.files}, output)
-    return Report.read(output)
+    versions = [program.version for program in needed]
+    key = digest(toolkit_digest(), target.model_dump_json(), tool, *versions, *named_files)
+    built = cached_folder("builds", key, partial(_build, found, data, target, vendor, key))
+
+    design, report = Design.read(built), Report.read(built)
+    call = ", ".join(
+        [repr(str(model)), repr(str(output)), *(f"{k}={v!r}" for k, v in asked.items())]
+    )
+    report.provenance.command = command or f"l1gnn.synth({call})"
+    if earlier:
+        report = report.model_copy(update={"comparison": compare(report, earlier, str(against))})
+    files = {name: (built / name).read_bytes() for name in design.files}
+    write_design(design, files | report_files(report), output)
+    return report
 
 
-def _build(model: ModelFile, data: Sequence[Path], target: Target, key: str, folder: Path) -> None:
+def _build(
+    model: ModelFile,
+    data: Sequence[Path],
+    target: Target,
+    vendor: VendorTool | None,
+    key: str,
+    folder: Path,
+) -> None:
     from l1gnn.flow.build import build
     from l1gnn.reference import Reference, read_qonnx
 
@@ -46,10 +86,5 @@ def _build(model: ModelFile, data: Sequence[Path], target: Target, key: str, fol
     framing.count(data := data or [framing.sample])
     console.print("Writing the HLS C++ and the RTL")
     shutil.copytree(compiled(model, target), folder, dirs_exist_ok=True)
-    brevitas = None
-    if not model.is_qonnx:
-        from l1gnn.models.score import outputs
-
-        brevitas = partial(outputs, model.trained())
     console.print("Compiling, co-simulating and synthesising")
-    build(folder, data, brevitas, key)
+    build(folder, data, model, vendor, key)

@@ -22,6 +22,9 @@ class Model(torch.nn.Module):
     framing: Framing
     default_threshold = 0.0
 
+    def reconcile_steps(self) -> None:
+        """Called once each layer's steps have been fitted by themselves."""
+
     @cached_property
     def fitted_layers(self) -> dict[str, nn.Requantize]:
         """Every layer that has weights or steps of its own."""

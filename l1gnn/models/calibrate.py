@@ -19,6 +19,7 @@ def quantize(trained: Model, config: AnyConfig, samples: Sequence[Frames]) -> Mo
     model = new_model(config).to(next(trained.parameters()).device)
     for name, outputs in _activations(trained, samples).items():
         model.fitted_layers[name].start_from(trained.fitted_layers[name], outputs)
+    model.reconcile_steps()
     return model.eval()
 
 

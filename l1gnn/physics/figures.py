@@ -8,30 +8,11 @@ from pydantic import BaseModel
 
 from l1gnn.data.jets.events import Flags, Jets, mass
 from l1gnn.data.jets.tops import Tops
+from l1gnn.ratio import Ratio
 
 FORMAT_VERSION = 1
 MASS_EDGES_GEV = (0, 400, 450, 500, 600, 700, 900, 14_000)
 SCORE_CUTS = tuple(cut / 20 for cut in range(20))
-
-
-class Ratio(BaseModel):
-    """With its binomial error; both are null where nothing was counted."""
-
-    passed: int
-    total: int
-    value: float | None
-    error: float | None
-
-    @staticmethod
-    def of(passed: Flags | np.bool_, counted: Flags | np.bool_) -> "Ratio":
-        some, total = int((passed & counted).sum()), int(counted.sum())
-        if not total:
-            return Ratio(passed=0, total=0, value=None, error=None)
-        error = (some * (total - some) / total**3) ** 0.5
-        return Ratio(passed=some, total=total, value=some / total, error=error)
-
-    def __str__(self) -> str:
-        return "none" if self.value is None else f"{self.value:.3f} ± {self.error:.3f}"
 
 
 class Efficiencies(BaseModel):

@@ -5,8 +5,12 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from l1gnn.fixed import Field
+from l1gnn.folder import settle
+from l1gnn.ratio import Ratio
+from l1gnn.report.vendor import VendorRun
 from l1gnn.report.verification import Verification
-from l1gnn.settings import Budget, Settings
+from l1gnn.settings import Budget, Chip, Settings
+from l1gnn.tools.paths import LogicPath
 
 FORMAT_VERSION = 1
 FILE_NAME = "report.json"
@@ -24,6 +28,14 @@ class Resources(Usage):
     source: str
 
 
+class Widths(BaseModel):
+    """The widths that a layer's quantizers have, and how many of its weights are not zero."""
+
+    weight_bits: list[int] = []
+    activation_bits: list[int] = []
+    weights: int = 0
+
+
 class Layer(BaseModel):
     """`first_clock` and `last_clock` are those of a frame's first beat, from the schedule."""
 
@@ -34,6 +46,12 @@ class Layer(BaseModel):
     interval_cycles: int
     logic_levels: int
     resources: Usage
+    widths: Widths = Widths()
+    sources: list[str] = []  # the layers that feed it
+
+
+class DeepPath(LogicPath):
+    stage: str
 
 
 class Capacity(BaseModel):
@@ -52,11 +70,67 @@ class GraphFigures(BaseModel):
     kept_edges: int = 0
 
 
+class Saturation(BaseModel):
+    """How many values, and events with any such value, an input field or a layer clipped."""
+
+    name: str
+    values: Ratio
+    events: Ratio
+
+
+class Limits(BaseModel):
+    """Events over the capacity, of all the data; the rest are of its first events."""
+
+    over_capacity: Ratio
+    losing_edges: Ratio
+    saturation: list[Saturation]
+
+
+class Physics(BaseModel):
+    """One figure for one file of the data."""
+
+    quantity: str
+    file: str
+    bit_exact: Ratio
+    float_model: Ratio | None
+
+
+class Port(BaseModel):
+    name: str
+    direction: str
+    bits: int
+    meaning: str
+
+
+class Digest(BaseModel):
+    role: str
+    name: str
+    sha256: str
+
+
+class Provenance(BaseModel):
+    command: str = ""
+    files: list[Digest] = []
+    tools: dict[str, str] = {}
+
+
+class Change(BaseModel):
+    what: str
+    before: float | str | None
+    after: float | str | None
+
+
+class Comparison(BaseModel):
+    against: str
+    changes: list[Change]
+
+
 class Report(Settings):
     format_version: int = FORMAT_VERSION
     model: str
     part: str
     clock_mhz: float
+    verdict: str = ""  # pass, over budget or mismatch; set whenever the report is written
     capacity: Capacity
     latency_cycles: int | None
     interval_cycles: int | None
@@ -67,25 +141,60 @@ class Report(Settings):
     largest_fan_out: int
     resources: Resources
     budget: Budget
+    chip: Chip | None = None
+    vendor: VendorRun | None = None
     layers: list[Layer]
+    deepest_paths: list[DeepPath] = []
     graph: GraphFigures
+    limits: Limits | None = None
+    physics: list[Physics] = []
+    ports: list[Port] = []
     node_fields: list[Field]
+    threshold_field: Field | None = None
+    default_threshold: float | None = None
     result_fields: list[Field]
     verification: Verification
     data: list[str]
     inputs_sha256: str
+    provenance: Provenance = Provenance()
+    comparison: Comparison | None = None
 
     @property
     def against_budget(self) -> dict[str, tuple[float | None, int]]:
         """Each budgeted figure, and its limit."""
-        figures = self.model_dump() | self.resources.model_dump()
+        figures = dict(self) | dict(self.resources)
         return {name: (figures[name], limit) for name, limit in self.budget}
 
     @property
+    def vendor_figures(self) -> dict[str, float]:
+        """Those budgeted figures that the vendor's tool gave."""
+        figures = dict(self.vendor or ()) | dict((self.vendor and self.vendor.verification) or ())
+        return {name: figures[name] for name, _ in self.budget if figures.get(name) is not None}
+
+    @property
     def over_budget(self) -> list[str]:
-        pairs = self.against_budget.items()
-        return [name for name, (figure, limit) in pairs if figure is None or figure > limit]
+        """What any tool puts over its limit, and `clock` if a vendor's tool misses that."""
+        theirs = self.vendor_figures
+        theirs.pop("logic_levels", None)  # they stand in for timing, which it measures itself
+        over = [
+            name
+            for name, (figure, limit) in self.against_budget.items()
+            if figure is None or max(figure, theirs.get(name, 0)) > limit
+        ]
+        return over + ["clock"] * bool(self.vendor and self.vendor.meets_timing is False)
+
+    @property
+    def verifications(self) -> list[Verification]:
+        """Ours, and that of the RTL that Vitis made."""
+        theirs = self.vendor.verification if self.vendor else None
+        return [self.verification, theirs] if theirs else [self.verification]
+
+    def judged(self) -> "Report":
+        mismatch = any(each.mismatches for each in self.verifications)
+        verdict = "mismatch" if mismatch else "over budget" if self.over_budget else "pass"
+        return self.model_copy(update={"verdict": verdict})
 
     @staticmethod
     def read(folder: Path) -> "Report":
-        return Report._from_build(folder, FILE_NAME, FORMAT_VERSION)
+        settle(folder)
+        return Report._from_build(folder, FILE_NAME, FORMAT_VERSION).judged()

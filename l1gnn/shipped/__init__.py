@@ -1,8 +1,9 @@
-"""The trained models that come with l1gnn, each with its config and a sample."""
+"""The trained models that come with l1gnn, each with its config and a sample; and the targets."""
 
 from pathlib import Path
 
 SHIPPED = Path(__file__).parent
+TARGETS = ("vu13p", "vu9p")
 # Events to verify on when the user gives none.
 SAMPLE, JET_SAMPLE = SHIPPED / "llpnet-sample.parquet", SHIPPED / "hyper-sample.parquet"
 

@@ -13,8 +13,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from l1gnn.errors import L1gnnError
+from l1gnn.tools.paths import Bit, LogicPath, deepest_path
 
-Bit = int | str  # Yosys numbers its nets, and writes constants as text
 Pin = tuple[str, int]
 
 _LOGIC = re.compile(r"LUT\d|INV")
@@ -41,6 +41,7 @@ _ADDRESS_PIN = re.compile(r"(ADDR|DPRA|A).*")
 class Cost(BaseModel, frozen=True):
     resources: dict[str, float]
     logic_levels: int
+    path: LogicPath | None = None  # the deepest inside any one of its modules
 
 
 class Synthesis(BaseModel, frozen=True):
@@ -62,6 +63,7 @@ class _Part:
     levels: int = 0
     carry_bits: int = 0
     fan_out: int = 0
+    path: LogicPath | None = None
 
 
 def measure(modules: Mapping[str, Any], top: str) -> Synthesis:
@@ -70,19 +72,25 @@ def measure(modules: Mapping[str, Any], top: str) -> Synthesis:
     whole = design.summary()
     resources: dict[str, Counter[str]] = defaultdict(Counter)
     levels: Counter[str] = Counter()
+    paths: dict[str, LogicPath | None] = defaultdict(lambda: None)
     for cell, part in design.cells:
         if stage := cell["attributes"].get("l1gnn_stage"):
             resources[stage].update(part.resources)
             levels[stage] = max(levels[stage], design.levels_into(cell, part))
+            paths[stage] = _deeper(paths[stage], part.path)
     return Synthesis(
         total=Cost(resources=dict(whole.resources), logic_levels=whole.levels),
         stages={
-            name: Cost(resources=dict(resources[name]), logic_levels=levels[name])
+            name: Cost(resources=dict(resources[name]), logic_levels=levels[name], path=paths[name])
             for name in resources
         },
         longest_carry_chain_bits=whole.carry_bits,
         largest_fan_out=whole.fan_out,
     )
+
+
+def _deeper(*paths: LogicPath | None) -> LogicPath | None:
+    return max(paths, key=lambda path: path.levels if path else 0)
 
 
 def _pins(cell: Mapping[str, Any], direction: str) -> list[Pin]:
@@ -122,7 +130,7 @@ def _bits(cell: Mapping[str, Any], pins: list[Pin]) -> Iterator[Bit]:
 
 class _Module:
     def __init__(self, modules: Mapping[str, Any], name: str, known: dict[str, _Part]) -> None:
-        self.ports = modules[name]["ports"]
+        self.module, self.ports = modules[name], modules[name]["ports"]
         cells = list(modules[name]["cells"].values())
         carries = [cell for cell in cells if cell["type"].startswith("CARRY")]
         self.chained = {cell["connections"]["CO"][-1]: cell for cell in carries}
@@ -149,7 +157,7 @@ class _Module:
         return max([part.levels, *(self.arrival.get(bit, 0) + depth for bit, depth in ends)])
 
     def summary(self) -> _Part:
-        whole = _Part()
+        whole = _Part(path=_deeper(self._path(), *(part.path for _, part in self.cells)))
         for cell, part in self.cells:
             whole.resources.update(part.resources)
             whole.levels = max(whole.levels, self.levels_into(cell, part))
@@ -169,6 +177,18 @@ class _Module:
             reached = self._cone(bit)
             whole.through += [([entries[b]], [pin], d) for b, d in reached.items() if b in entries]
         return whole
+
+    def _path(self) -> LogicPath | None:
+        cells = [cell for cell, _ in self.cells]
+        drivers = {bit: c["type"] for c in cells for bit in _bits(c, _pins(c, "output"))}
+        flip_flops = [cell["connections"] for cell in cells if cell["type"].startswith("FD")]
+        registered = {
+            wires[0]: pins["Q"][0]
+            for pins in flip_flops
+            for pin, wires in pins.items()
+            if pin != "Q"
+        }
+        return deepest_path(self.module, self.order, self._arcs, drivers, registered)
 
     def _part(self, modules: Mapping[str, Any], cell: Any, known: dict[str, _Part]) -> _Part:
         kind = cell["type"]

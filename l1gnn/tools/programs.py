@@ -63,23 +63,33 @@ def compiler() -> Program:
     return found
 
 
-@cache
-def tool(name: str) -> Program:
-    """Verilator or Yosys: from PATH if recent enough, else from conda-forge into the cache."""
-    oldest, wanted = _VERSIONS[name]
+def present(name: str) -> Program | None:
+    """Verilator or Yosys: from PATH if recent enough, else from the cache if it is there."""
     found = _on_path(name, os.environ["PATH"])
-    if found and _numbers(found.version) >= _numbers(oldest):
+    if found and _numbers(found.version) >= _numbers(_VERSIONS[name][0]):
         return found
-    prefix = cache_folder("tools") / f"{name}-{wanted}"
-    with FileLock(f"{prefix}.lock"):
-        if not (finished := prefix / "installed").exists():
-            console.print(f"Installing {name} {wanted} from conda-forge into {prefix}")
-            _install(name, wanted, prefix)
-            finished.touch()
+    if not ((prefix := _prefix(name)) / "installed").exists():
+        return None
     installed = _on_path(name, f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}")
-    if not installed or installed == found:
+    if not installed or not Path(installed.path).is_relative_to(prefix):
         raise L1gnnError(f"The {name} in {prefix} is damaged; delete that folder.")
     return installed
+
+
+@cache
+def tool(name: str) -> Program:
+    """Verilator or Yosys, installed from conda-forge into the cache if it is not `present`."""
+    wanted, prefix = _VERSIONS[name][1], _prefix(name)
+    with FileLock(f"{prefix}.lock"):
+        while not (found := present(name)):
+            console.print(f"Installing {name} {wanted} from conda-forge into {prefix}")
+            _install(name, wanted, prefix)
+            (prefix / "installed").touch()
+    return found
+
+
+def _prefix(name: str) -> Path:
+    return cache_folder("tools") / f"{name}-{_VERSIONS[name][1]}"
 
 
 def _on_path(name: str, search_path: str) -> Program | None:

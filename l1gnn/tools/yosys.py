@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from l1gnn.files import cached_folder, digest, folder_digest
-from l1gnn.tools import netlist
+from l1gnn.tools import netlist, paths
 from l1gnn.tools.netlist import Synthesis, measure
 from l1gnn.tools.programs import tool
 
@@ -22,6 +22,11 @@ def synthesise(folder: Path, top: str) -> Synthesis:
             modules = json.loads((work / "netlist.json").read_bytes())["modules"]
         (output / "synthesis.json").write_text(measure(modules, top).model_dump_json())
 
-    key = digest(yosys.version, top, Path(netlist.__file__), folder_digest(folder, "*"))
+    key = digest(
+        yosys.version,
+        top,
+        *(Path(str(each.__file__)) for each in (netlist, paths)),
+        folder_digest(folder, "*.sv", "*.ys"),
+    )
     found = cached_folder("synthesis", key, make) / "synthesis.json"
     return Synthesis.model_validate_json(found.read_bytes())

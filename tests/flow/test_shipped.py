@@ -4,12 +4,16 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from l1gnn.flow.engine import trained_form
 from l1gnn.flow.evaluate import evaluate
 from l1gnn.flow.model_files import ModelFile
+from l1gnn.flow.performance import performance
 from l1gnn.flow.predict import predict
 from l1gnn.models.config import read_config
+from l1gnn.models.store import load_float_twin
 from l1gnn.shipped import JET_SAMPLE, SAMPLE
 from l1gnn.tools.verilator import lint
+from tests.browser import shown
 from tests.conftest import SHARED
 
 
@@ -54,6 +58,7 @@ def test_the_shipped_model_synthesises_within_its_budget(l1gnn, tmp_path):
     (folder / "report.html").unlink()
     assert l1gnn("report", folder).returncode == 0
     assert (folder / "report.html").read_text() == page
+    assert shown(folder / "report.html").startswith("llpnet: PASS")
 
 
 def test_the_shipped_hyper_was_made_by_its_config():
@@ -63,6 +68,9 @@ def test_the_shipped_hyper_was_made_by_its_config():
 def test_the_shipped_hyper_reconstructs_other_peoples_simulation(shared):
     found = evaluate("hyper", shared / "ttbar_flat.root")
     assert (found.arithmetic, found.network.all_events.total) == ("bit-exact", 5_559)
+    twin = trained_form(load_float_twin(ModelFile.find("hyper").path))
+    (in_float,) = performance(twin, None, [shared / "ttbar_flat.root"])
+    assert in_float.bit_exact.value - found.event_efficiency <= 0.015
     assert 0.60 <= found.event_efficiency < found.within_jet_limit.value < 0.95
 
 
@@ -82,4 +90,8 @@ def test_the_shipped_hyper_synthesises_within_its_budget(l1gnn, tmp_path):
     assert report["latency_cycles"] <= 360
     assert report["logic_levels"] <= 6
     assert report["resources"]["lut"] <= 432_000
-    assert "top2_w_score" in (folder / "report.html").read_text()
+    assert all(
+        abs(each["bit_exact"]["value"] - each["float_model"]["value"]) < 0.03
+        for each in report["physics"]
+    )
+    assert "top2_w_score" in shown(folder / "report.html")

@@ -43,6 +43,8 @@ def test_a_heading_with_nothing_under_it_means_its_defaults(tmp_path):
         ("quantization: {weight_bits: [4, 4]}", "weight_bits: .*8 items"),
         ("capacity: 8\ncapacity: 16", "'capacity' is set twice"),
         ("capacity: [", "not valid YAML"),
+        ("capacity:\xa08\ngraph:", "no-break space"),
+        ("network: {steps: 2}", "taken as llpnet's, since it has no `model`"),
         ("- 1", "key: value"),
         ("format_version: 2", "format version 2"),
         ("a: !!python/object/apply:print [1]", "not valid YAML"),

@@ -7,8 +7,11 @@ import torch
 from torch_geometric.utils import scatter
 
 from l1gnn import nn
+from l1gnn.backend.convert import check_compilable
 from l1gnn.data.jets.events import mass
 from l1gnn.data.jets.tops import JET_OUTPUTS
+from l1gnn.models.calibrate import quantize
+from l1gnn.models.export import to_qonnx
 from l1gnn.models.hyper.config import HyperConfig
 from l1gnn.models.hyper.loss import choice_loss, event_losses
 from l1gnn.models.hyper.network import HyPER
@@ -110,6 +113,18 @@ def test_the_masses_of_hard_and_of_distant_pairs_are_right(pt, eta, d_phi):
     features = model.pair_features(model.jet_features(nodes, valid)[2], model.graph(valid))
     true = mass(jets.momenta()[0, :2].sum(axis=0))
     assert np.exp(features[0, 0, 0, 3].item() / 4 + 4.4) == pytest.approx(true, rel=0.05)
+
+
+def test_a_faint_gate_still_exports_exactly():
+    trained = hyper({"network": SMALL | {"steps": 1}})
+    trained.gate.transform.linear.weight.data *= 1e-4
+    config = HyperConfig(network=trained.config.network, quantization={})
+    model = quantize(trained, config, [trained.framing.frame_jets(random_jets([8] * 9))])
+    check_compilable(to_qonnx(model))
+    assert (
+        model.gate.product.output_steps().min() * 32
+        == model.embedding.jet.last.output_steps().max()
+    )
 
 
 def test_the_tabled_softmax_is_near_the_true_one():

@@ -56,7 +56,7 @@ def _schedule(model: Any) -> None:
     from l1gnn.settings import Target
 
     setting = model.config.get_config_value
-    given = {"part": setting("Part"), "lanes": setting("Lanes")}
+    given = {name.lower(): setting(name) for name in ("Part", "Lanes", "Chip", "Budget")}
     target = Target.checked(
         given | {"clock_mhz": round(1000 / setting("ClockPeriod"), 6)}, "hls4ml"
     )
@@ -94,6 +94,8 @@ class L1gnnBackend(FPGABackend):  # type: ignore[misc]
         part: str | None = None,
         clock_period: float | None = None,
         lanes: int | None = None,
+        chip: dict[str, int] | None = None,
+        budget: dict[str, int] | None = None,
         io_type: str = "io_stream",
     ) -> dict[str, Any]:
         from l1gnn.settings import Target
@@ -104,6 +106,8 @@ class L1gnnBackend(FPGABackend):  # type: ignore[misc]
             "Part": part or Target().part,
             "ClockPeriod": clock_period or 1000 / Target().clock_mhz,
             "Lanes": lanes,
+            "Chip": chip,
+            "Budget": budget or {},
             "IOType": io_type,
             "HLSConfig": {},
         }

@@ -21,7 +21,7 @@ from l1gnn.ops.complete_graph import MEMBERS
 from l1gnn.reference import OUTPUTS
 
 THRESHOLD_FIELD = Field("threshold", SCORE.bits, False, SCORE.exponent)
-_LOGIT_BITS = 9
+_LOGIT_BITS, _GATE_EXTRA_BITS = 9, 5
 _FIRST_LOGIT = -2.5  # most pairs and triplets are wrong
 _GATE_GAIN, _PAIR_GAIN = 4, 0.5  # so that each weighs about as much as what it joins
 
@@ -193,6 +193,14 @@ class HyPER(Model):
         self.selection = Selection(arithmetic)
         self.score, self.decision = nn.Columns([0]), nn.Accept()
         self.parts = builder.parts
+
+    def reconcile_steps(self) -> None:
+        """The head adds the gate to the embedding, in a sum that float32 must hold exactly."""
+        last = (
+            self.embedding.total if self.embedding.with_pairs else self.embedding.jet.output_layer
+        )
+        finest = int(last.output_steps.exponent.max()) - _GATE_EXTRA_BITS
+        self.gate.product.output_steps.exponent.clamp_(min=finest)
 
     def logits(self, nodes: Tensor, valid: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Each triplet's logit of being a top and each edge's of being a W; then their masks."""

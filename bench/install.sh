@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Installs the wheel and the git checkout in clean environments, and builds both shipped models in each.
+set -euo pipefail
+checkout=$(cd "$(dirname "$0")/.." && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+git clone --quiet "$checkout" clone
+
+for way in wheel git; do
+    "${PYTHON:-python3}" -m venv "$way"
+    source=git+file://$work/clone
+    if [ $way = wheel ]; then
+        wheel/bin/pip wheel --quiet --no-deps ./clone
+        source=$(echo l1gnn-*.whl)
+    fi
+    "$way/bin/pip" install --quiet --constraint clone/constraints.txt "$source"
+    "$way/bin/l1gnn" doctor
+    for model in llpnet hyper; do
+        "$way/bin/l1gnn" synth $model -o "built from $way/$model"
+        test -s "built from $way/$model/report.html"
+    done
+done

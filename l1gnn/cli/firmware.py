@@ -1,0 +1,42 @@
+"""What `l1gnn synth`, `verify` and `report` print."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from l1gnn.errors import L1gnnError
+from l1gnn.report.figures import Report
+from l1gnn.report.text import LABELS, difference, number
+from l1gnn.report.verification import Verification
+
+
+def budget_lines(report: Report) -> Iterator[str]:
+    vendor, theirs = report.vendor, report.vendor_figures
+    for name, (figure, limit) in report.against_budget.items():
+        beside = f"  ({vendor.tool}: {number(theirs[name])})" if vendor and name in theirs else ""
+        verdict = "  OVER BUDGET" * (name in report.over_budget)
+        yield f"{LABELS[name]:<17}{number(figure):>9} of {number(limit):>8}{beside}{verdict}"
+    yield f"Timing: {report.timing_source}. The rest: {report.resources.source}."
+    if vendor:
+        yield f"{vendor.tool}: {vendor.source}; period {number(vendor.clock_period_ns, 3)} ns."
+    yield from change_lines(report)
+
+
+def change_lines(report: Report) -> Iterator[str]:
+    if comparison := report.comparison:
+        yield f"{len(comparison.changes)} changes against {comparison.against}"
+        for each in comparison.changes:
+            step = difference(each.before, each.after)
+            yield f"  {each.what}: {number(each.before)} -> {number(each.after)}  {step}".rstrip()
+
+
+def verification_line(checked: Verification, folder: Path) -> str:
+    """Raises the failures, if there are any."""
+    events = f"{checked.events} events and {checked.corner_events} corner cases"
+    if checked.mismatches:
+        waveform = [f"Waveform: {folder / checked.waveform}"] if checked.waveform else []
+        heading = f"Verification failed on {checked.mismatches} of {events}."
+        raise L1gnnError("\n".join([heading, *checked.failures, *waveform]))
+    return (
+        f"No mismatch among {', '.join(checked.forms)} on {events}; latency "
+        f"{checked.latency_cycles} and interval {checked.interval_cycles} clocks."
+    )

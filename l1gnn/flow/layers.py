@@ -1,0 +1,77 @@
+"""A report's figures for each layer."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+
+from l1gnn.backend.frontend import layer_of
+from l1gnn.design import Design
+from l1gnn.report.figures import DeepPath, Layer, Usage, Widths
+from l1gnn.tools.netlist import Synthesis
+
+QUANTIZERS = ("Quant", "IntQuant")
+_PATHS_LISTED = 5
+
+
+def layers(design: Design, synthesis: Synthesis, model: onnx.ModelProto) -> list[Layer]:
+    """Those that take any time. A layer's figures include the delay lines in front of it."""
+    found, widths, sources = [], _widths(model), _sources(design)
+    for name in dict.fromkeys(stage.layer for stage in design.stages if stage.latency):
+        stages = [stage for stage in design.stages if stage.layer == name]
+        costs = [synthesis.stages[each.name] for each in stages if each.name in synthesis.stages]
+        used = sum((Counter(cost.resources) for cost in costs), Counter[str]())
+        first = min(stage.start for stage in stages if stage.latency)
+        last = max(stage.start + stage.latency for stage in stages if stage.latency)
+        layer = Layer(
+            name=name,
+            first_clock=first,
+            last_clock=last,
+            latency_cycles=last - first,
+            interval_cycles=design.beats,
+            logic_levels=max(cost.logic_levels for cost in costs),
+            resources=Usage.model_validate(dict(used)),
+            widths=widths[name],
+            sources=sorted(sources[name] - {name}),
+        )
+        found.append(layer)
+    return sorted(found, key=lambda layer: (layer.first_clock, layer.last_clock))
+
+
+def deepest_paths(synthesis: Synthesis) -> list[DeepPath]:
+    paths = [
+        DeepPath(stage=stage, **dict(cost.path))
+        for stage, cost in synthesis.stages.items()
+        if cost.path
+    ]
+    return sorted(paths, key=lambda path: (-path.levels, path.stage))[:_PATHS_LISTED]
+
+
+def _sources(design: Design) -> dict[str, set[str]]:
+    """The layers that feed each, looking through stages that are only wiring."""
+    behind: dict[str, set[str]] = {}
+    sources: dict[str, set[str]] = defaultdict(set)
+    for stage in design.stages:
+        feeding = {layer for source in stage.sources for layer in behind[source]}
+        behind[stage.name] = {stage.layer} if stage.latency else feeding
+        sources[stage.layer] |= feeding if stage.latency else set()
+    return sources
+
+
+def _widths(model: onnx.ModelProto) -> dict[str, Widths]:
+    constants = {each.name: numpy_helper.to_array(each) for each in model.graph.initializer}
+    matrices = {node.input[1] for node in model.graph.node if node.op_type == "MatMul"}
+    widths: dict[str, Widths] = defaultdict(Widths)
+    for node in model.graph.node:
+        if node.op_type in QUANTIZERS:
+            layer, (source, scale, _, bits) = widths[layer_of(node.name)], node.input
+            width = int(constants[bits].item())
+            if source not in constants:
+                layer.activation_bits = sorted({*layer.activation_bits, width})
+            elif node.output[0] in matrices:
+                layer.weight_bits = sorted({*layer.weight_bits, width})
+                layer.weights += int(
+                    np.count_nonzero(np.rint(constants[source] / constants[scale]))
+                )
+    return widths

@@ -1,0 +1,65 @@
+"""How figures are named and written."""
+
+import re
+
+from l1gnn.fixed import Field
+from l1gnn.ratio import Ratio
+
+LABELS = {
+    "latency_cycles": "Latency, clocks",
+    "interval_cycles": "Interval, clocks",
+    "logic_levels": "Logic levels",
+    "lut": "LUT",
+    "ff": "FF",
+    "dsp": "DSP",
+    "bram36": "RAMB36",
+    "uram": "URAM",
+    "clock": "Clock",
+}
+
+
+def number(value: float | str | None, decimals: int = 1) -> str:
+    if value is None or isinstance(value, str):
+        return "none" if value is None else value
+    return f"{value:.3g}" if abs(value) < 1 else f"{value:,.{decimals}f}".removesuffix(".0")
+
+
+def percent(share: float) -> str:
+    """Never 0% for something that happened."""
+    return (
+        f"{share:.0%}"
+        if share == 0 or share >= 0.095
+        else f"{100 * share:.2g}%"
+        if share >= 1e-5
+        else "< 0.001%"
+    )
+
+
+def counted(ratio: Ratio) -> str:
+    return f"{ratio.passed:,} of {ratio.total:,} ({percent(ratio.value or 0)})"
+
+
+def difference(before: float | str | None, after: float | str | None) -> str:
+    if not isinstance(before, float | int) or not isinstance(after, float | int):
+        return ""
+    sign = "+" if after > before else "-"
+    share = f" ({sign}{percent(abs(after / before - 1))})" if before else ""
+    return f"{sign}{number(abs(after - before))}{share}"
+
+
+def span(values: list[int]) -> str:
+    return " to ".join(map(str, dict.fromkeys(values[:1] + values[-1:])))
+
+
+def bit_ranges(fields: list[Field]) -> list[tuple[Field, str]]:
+    """Each field with its bits in the word, the first field lowest."""
+    rows, low = [], 0
+    for field in fields:
+        rows.append((field, f"{low + field.bits - 1}:{low}" if field.bits > 1 else str(low)))
+        low += field.bits
+    return rows
+
+
+def markdown(text: object) -> str:
+    """Users' names stay text."""
+    return re.sub(r"([\\`*_\[\]<>|&~$@#!])", r"\\\1", " ".join(str(text).split()))
