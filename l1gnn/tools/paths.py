@@ -33,7 +33,7 @@ def deepest_path(
     end = max(best.keys() & registered.keys(), key=lambda bit: (best[bit][0], bit), default=None)
     if end is None or not best[end][0]:
         return None
-    start, kinds = end, []
+    start, kinds = end, list[str]()
     while (source := best[start][1]) is not None:
         start, kinds = source, [drivers[start], *kinds]
     cells = [
