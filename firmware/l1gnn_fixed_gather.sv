@@ -1,6 +1,6 @@
 // Stores each frame, and replays it as a turning ring. In beat b, port p gives row
-// (b * LANES + TAPS[p]) of the frame, counted round its end. The input may pause. With DISCARDS,
-// the top bit of a row abandons the frame.
+// (b * LANES + TAPS[p]) of the frame, counted round its end. With DISCARDS, the input may
+// pause, and the top bit of a row abandons the frame.
 `default_nettype none
 
 module l1gnn_fixed_gather #(
@@ -25,7 +25,9 @@ module l1gnn_fixed_gather #(
   logic [BEATS-1:0] pending_reg;
   logic last;
   wire logic discard = DISCARDS != 0 && s_rows_data[ROW_W-1];
-  wire logic whole = s_rows_valid && last && !discard;
+  // Without pauses the ring's wide select is a plain register, which a tool can replicate.
+  wire logic arrives = DISCARDS == 0 || s_rows_valid;
+  wire logic whole = arrives && last && !discard;
   wire logic [BEATS*BEAT_W-1:0] frame = {s_rows_data, earlier_reg};
 
   /* verilator lint_off PINCONNECTEMPTY */
@@ -35,7 +37,7 @@ module l1gnn_fixed_gather #(
   /* verilator lint_on PINCONNECTEMPTY */
 
   always_ff @(posedge clk) begin
-    if (s_rows_valid) earlier_reg <= frame[BEATS*BEAT_W-1:BEAT_W];
+    if (arrives) earlier_reg <= frame[BEATS*BEAT_W-1:BEAT_W];
     ring_reg <= whole ? frame : {ring_reg[BEAT_W-1:0], ring_reg[BEATS*BEAT_W-1:BEAT_W]};
     pending_reg <= rst ? '0 : whole ? '1 : pending_reg >> 1;
   end

@@ -18,33 +18,44 @@ class Diagram:
 
 
 def diagram(layers: list[Layer]) -> Diagram:
-    """Top to bottom, each layer below all that feed it. Arrows that others imply are left out."""
-    above: dict[str, set[str]] = {}
-    direct: dict[str, set[str]] = {}
-    ranks: dict[str, int] = {}
+    """Top to bottom, each layer just above the first that it feeds."""
+    layers = sorted(layers, key=lambda layer: layer.last_clock)
+    sources = _direct_sources(layers)
+    heights: dict[str, int] = defaultdict(int)
+    for name in reversed(sources):
+        for source in sources[name]:
+            heights[source] = max(heights[source], heights[name] + 1)
     rows: dict[int, list[Layer]] = defaultdict(list)
-    for layer in sorted(layers, key=lambda layer: layer.last_clock):
-        sources = {name for name in layer.sources if name in above}
-        implied = {name for source in sources for name in above[source]}
-        above[layer.name], direct[layer.name] = sources | implied, sources - implied
-        ranks[layer.name] = max((ranks[name] + 1 for name in sources), default=0)
-        rows[ranks[layer.name]].append(layer)
-    width = _COLUMN * max(map(len, rows.values())) + 2 * _MARGIN
+    # Long arrows run down the left margin, so the boxes that they end at go first.
+    for layer in sorted(
+        layers, key=lambda x: -max((heights[s] for s in sources[x.name]), default=0)
+    ):
+        rows[heights[layer.name]].append(layer)
+    width, top = _COLUMN * max(map(len, rows.values())) + 2 * _MARGIN, max(rows)
     boxes = [
-        (layer, width / 2 + (place - (len(row) - 1) / 2) * _COLUMN, 1.0 + rank * _ROW)
-        for rank, row in rows.items()
+        (layer, width / 2 + (place - (len(row) - 1) / 2) * _COLUMN, 1.0 + (top - height) * _ROW)
+        for height, row in rows.items()
         for place, layer in enumerate(row)
     ]
     at = {layer.name: (x, y) for layer, x, y in boxes}
-    arrows = [
-        _arrow(at[source], at[name], width) for name in direct for source in sorted(direct[name])
-    ]
-    return Diagram(width, (len(rows) - 1) * _ROW + BOX_HEIGHT + 2, boxes, arrows)
+    arrows = [_arrow(at[source], at[name]) for name in sources for source in sources[name]]
+    return Diagram(width, top * _ROW + BOX_HEIGHT + 2, boxes, arrows)
 
 
-def _arrow(start: tuple[float, float], end: tuple[float, float], width: float) -> str:
+def _direct_sources(layers: list[Layer]) -> dict[str, list[str]]:
+    """Without the arrows that other arrows imply."""
+    above: dict[str, set[str]] = {}
+    direct = {}
+    for layer in layers:
+        sources = {name for name in layer.sources if name in above}
+        implied = {name for source in sources for name in above[source]}
+        above[layer.name], direct[layer.name] = sources | implied, sorted(sources - implied)
+    return direct
+
+
+def _arrow(start: tuple[float, float], end: tuple[float, float]) -> str:
     (x, y), (to_x, to_y) = start, end
     if to_y - y <= _ROW:
-        return f"M{x} {y + BOX_HEIGHT}v5H{to_x}V{to_y}"
-    side = _MARGIN / 2 if x < width / 2 else width - _MARGIN / 2  # round the rows between
-    return f"M{x} {y + BOX_HEIGHT}v3H{side}V{to_y - _ROW + BOX_HEIGHT + 8}H{to_x}V{to_y}"
+        return f"M{x} {y + BOX_HEIGHT}v6H{to_x}V{to_y}"
+    leaving = f"M{x - BOX_WIDTH / 3} {y + BOX_HEIGHT}v3"
+    return f"{leaving}H{_MARGIN / 2}V{to_y + BOX_HEIGHT / 2}H{to_x - BOX_WIDTH / 2}"
