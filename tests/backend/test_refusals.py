@@ -98,7 +98,7 @@ def test_a_constant_that_would_add_an_axis_is_refused(model, tmp_path):
 
 
 def test_a_float_model_is_refused():
-    with pytest.raises(L1gnnError, match="encoder1 is in float"):
+    with pytest.raises(L1gnnError, match="The model is in float"):
         to_qonnx(LLPNet(LLPNetConfig()))
 
 

@@ -88,6 +88,7 @@ def test_predictions_name_jets_by_their_place_in_the_file(tmp_path):
     write_flat(tmp_path / "ordered", jets)
     extra = np.arange(len(jets)), jets.counts
     jets.present[extra], jets.pt[extra], jets.energy[extra] = True, 10, 10
+    jets.eta[extra] = 0
     backwards = (jets.counts[:, None] - 1 - np.arange(jets.present.shape[1])) % jets.present.shape[
         1
     ]
