@@ -28,4 +28,6 @@ class Ratio(BaseModel):
         return Ratio(passed=passed, total=total, value=passed / total, error=error)
 
     def __str__(self) -> str:
-        return "none" if self.value is None else f"{self.value:.3f} ± {self.error:.3f}"
+        if self.passed in (0, self.total):  # where the binomial error is a misleading zero
+            return f"{self.passed} of {self.total}"
+        return f"{self.value:.3f} ± {self.error:.3f}"

@@ -12,6 +12,9 @@ from l1gnn.errors import L1gnnError
 from l1gnn.flow.engine import Form
 from l1gnn.ratio import Ratio
 from l1gnn.report.figures import Physics
+from l1gnn.shipped import JET_SAMPLE, SAMPLE
+
+_SHIPPED = {SAMPLE: "shipped signal: 30 GeV, 5 cm", JET_SAMPLE: "shipped top pairs"}
 
 
 def performance(exact: Form, in_float: Form | None, data: Sequence[Path]) -> Iterator[Physics]:
@@ -21,7 +24,7 @@ def performance(exact: Form, in_float: Form | None, data: Sequence[Path]) -> Ite
             if ratio.total:
                 yield Physics(
                     quantity=quantity,
-                    file=path.name,
+                    file=_SHIPPED.get(path, path.name),
                     bit_exact=ratio,
                     float_model=twin.get(quantity),
                 )

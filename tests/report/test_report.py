@@ -62,6 +62,7 @@ def test_the_figures_describe_this_model_and_these_data(work, report):
     (physics,) = report.physics
     accepted = predict(work / f"{ODD}.safetensors", work / f"{ODD}.parquet")["accept"]
     assert (physics.bit_exact.passed, physics.float_model.passed) == (np.sum(accepted), 0)
+    assert str(physics.float_model) == "0 of 12"
     digests = {each.role: each.sha256 for each in report.provenance.files}
     assert digests["data"] == hashlib.sha256((work / f"{ODD}.parquet").read_bytes()).hexdigest()
     assert digests.keys() == {"model", "config", "QONNX", "data"}
