@@ -6,6 +6,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 git clone --quiet "$checkout" clone
+usual_cache=${L1GNN_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/l1gnn}
 
 for way in wheel git; do
     "${PYTHON:-python3}" -m venv "$way"
@@ -15,6 +16,12 @@ for way in wheel git; do
         source=$(echo l1gnn-*.whl)
     fi
     "$way/bin/pip" install --quiet --constraint clone/constraints.txt "$source"
+    # Each writes and verifies its own designs; only what compilers made of equal text is shared.
+    export L1GNN_CACHE=$work/$way/cache
+    for kind in tools hls simulators synthesis; do
+        mkdir -p "$L1GNN_CACHE" "$usual_cache/$kind"
+        ln -s "$usual_cache/$kind" "$L1GNN_CACHE"
+    done
     "$way/bin/l1gnn" doctor
     for model in llpnet hyper; do
         "$way/bin/l1gnn" synth $model -o "built from $way/$model"
