@@ -24,9 +24,7 @@ class Executor:
 
     def __init__(self, model: onnx.ModelProto) -> None:
         self._nodes = model.graph.node
-        self._constants = {
-            each.name: numpy_helper.to_array(each) for each in model.graph.initializer
-        }
+        self._constants = constants_of(model)
         self._steps = [_step(node, model) for node in self._nodes]
         self._last_reader = {name: n for n, node in enumerate(self._nodes) for name in node.input}
 
@@ -63,6 +61,10 @@ def with_shapes(model: onnx.ModelProto) -> onnx.ModelProto:
     del graph.value_info[:]
     graph.value_info.extend(map(_described, shapes, shapes.values()))
     return model
+
+
+def constants_of(model: onnx.ModelProto) -> Tensors:
+    return {each.name: numpy_helper.to_array(each) for each in model.graph.initializer}
 
 
 def shape_of(info: onnx.ValueInfoProto) -> list[int]:

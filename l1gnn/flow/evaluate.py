@@ -112,7 +112,7 @@ class _Sample:
 
     @property
     def efficiency(self) -> Ratio:
-        return Ratio.of(self.tops.right(self.judge.truth).all(axis=1), self.judge.whole)
+        return Ratio.of(self.tops.both_right(self.judge.truth), self.judge.whole)
 
 
 def _gap(training: _Sample, test: _Sample) -> Gap:

@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 
 import numpy as np
 import onnx
-from onnx import numpy_helper
 
 from l1gnn.backend.frontend import layer_of
 from l1gnn.design import Design
+from l1gnn.executor import constants_of
 from l1gnn.report.figures import DeepPath, Layer, Usage, Widths
 from l1gnn.tools.netlist import Synthesis
 
@@ -60,7 +60,7 @@ def _sources(design: Design) -> dict[str, set[str]]:
 
 
 def _widths(model: onnx.ModelProto) -> dict[str, Widths]:
-    constants = {each.name: numpy_helper.to_array(each) for each in model.graph.initializer}
+    constants = constants_of(model)
     matrices = {node.input[1] for node in model.graph.node if node.op_type == "MatMul"}
     widths: dict[str, Widths] = defaultdict(Widths)
     for node in model.graph.node:

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import onnx
 from numpy.typing import NDArray
-from onnx import numpy_helper
 from qonnx.custom_op.general.intquant import max_int, min_int, resolve_rounding_mode
 from qonnx.custom_op.registry import getCustomOp
 
 from l1gnn.backend.frontend import layer_of
 from l1gnn.data.frames import Frames
+from l1gnn.executor import constants_of
 from l1gnn.fixed import to_codes
 from l1gnn.flow.layers import QUANTIZERS
 from l1gnn.ops import RadiusGraph
@@ -75,7 +75,7 @@ def _at_the_port(reference: Reference, frames: Frames) -> Iterator[Saturation]:
 
 
 def _in_layers(model: onnx.ModelProto, reference: Reference, frames: Frames) -> list[Saturation]:
-    constants = {each.name: numpy_helper.to_array(each) for each in model.graph.initializer}
+    constants = constants_of(model)
     masks = _masks(model)
     quantizers = [n for n in model.graph.node if n.op_type in QUANTIZERS and n.input[0] in masks]
     clipped: dict[str, NDArray[np.int64]] = defaultdict(lambda: np.zeros(len(frames), np.int64))

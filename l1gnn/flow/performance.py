@@ -54,6 +54,6 @@ def _event_efficiency(form: Form, framing: JetFraming, path: Path) -> Ratio:
     for jets in read_jets([path]):
         if len(jets := jets[jets.fully_matched]):
             found = form.run(framing.frame_jets(jets), np.zeros(len(jets), np.float32))
-            right += int(Tops.of(found, framing.places(jets)).right(jets.truth()).all(axis=1).sum())
+            right += int(Tops.of(found, framing.places(jets)).both_right(jets.truth()).sum())
             total += len(jets)
     return Ratio.counts(right, total)

@@ -14,10 +14,9 @@ from l1gnn.progress import console
 from l1gnn.report.junit import JUNIT, junit_xml
 from l1gnn.report.vendor import VendorRun, VendorTool
 from l1gnn.tools import vitis, vivado
-from l1gnn.tools.programs import Program, run
+from l1gnn.tools.programs import Program, log_tail, run
 
 _TOOLS = {"vitis": vitis, "vivado": vivado}
-_LOG_LINES = 25
 
 
 def find_vendor(tool: VendorTool) -> Program | None:
@@ -103,6 +102,5 @@ def _build(
 
 
 def _failure(what: str, log: Path) -> L1gnnError:
-    lines = log.read_text(errors="replace").splitlines() if log.exists() else []
-    tail = "\n".join(line[:300] for line in lines[-_LOG_LINES:])
+    tail = log_tail(log.read_text(errors="replace")) if log.exists() else ""
     return L1gnnError(f"{what}. Its whole log is {log}, and ends:\n{tail}")

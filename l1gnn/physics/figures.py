@@ -117,7 +117,7 @@ class Judge:
         )
 
     def score_cuts(self, tops: Tops, score: NDArray[np.float32]) -> list[ScoreCut]:
-        both = tops.right(self.truth).all(axis=1)
+        both = tops.both_right(self.truth)
         return [
             ScoreCut(
                 above=cut,

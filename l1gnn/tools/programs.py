@@ -48,11 +48,15 @@ def run(command: list[object], folder: Path, environment: Mapping[str, str] = {}
         errors="replace",
     )
     if done.returncode:
-        tail = "\n".join(line[:300] for line in done.stdout.splitlines()[-_LOG_LINES:])
+        tail = log_tail(done.stdout)
         raise L1gnnError(
             f"{Path(str(command[0])).name} failed with status {done.returncode}:\n{tail}"
         )
     return done.stdout
+
+
+def log_tail(log: str) -> str:
+    return "\n".join(line[:300] for line in log.splitlines()[-_LOG_LINES:])
 
 
 @cache

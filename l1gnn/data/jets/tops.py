@@ -38,3 +38,7 @@ class Tops:
     def right(self, truth: NDArray[np.int64]) -> NDArray[np.bool_]:
         """`[event, true top]`: whether it was found."""
         return np.asarray(self.same_top(truth).any(axis=-1))
+
+    def both_right(self, truth: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """`[event]`: what the event efficiency counts."""
+        return np.asarray(self.right(truth).all(axis=1))

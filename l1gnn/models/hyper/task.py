@@ -81,7 +81,7 @@ class HyperTask(Task[HyPER, Batch]):
         loss = sum(float(self.loss(model, batch)) * len(batch) for batch in batches)
         events = self.held_out[self.whole]
         found = outputs(model, self.framing.frame_jets(events), np.zeros(len(events), np.float32))
-        right = Tops.of(found, self.framing.places(events)).right(events.truth()).all(axis=1)
+        right = Tops.of(found, self.framing.places(events)).both_right(events.truth())
         return {"loss": loss / len(self.held_out), "event efficiency": float(right.mean())}
 
     def sparsities(self, model: HyPER) -> dict[nn.Dense, float]:
