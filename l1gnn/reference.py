@@ -32,9 +32,11 @@ class Stamp(Settings):
     format_version: int = FORMAT_VERSION
     selection: Selection | None = None
     threshold: float | None = None
+    rate_khz: float | None = None
 
     def write(self, model: onnx.ModelProto) -> None:
-        model.metadata_props.add(key=_STAMP_KEY, value=self.model_dump_json())
+        texts = {entry.key: entry.value for entry in model.metadata_props}
+        onnx.helper.set_model_props(model, texts | {_STAMP_KEY: self.model_dump_json()})
 
     @staticmethod
     def read(model: onnx.ModelProto) -> "Stamp":

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from l1gnn.files import cache_folder
+from tests import toy
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 
@@ -22,6 +23,25 @@ def _empty_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("L1GNN_CACHE", str(cache))
         yield
+
+
+@pytest.fixture
+def toy_pythia(tmp_path_factory):
+    with toy.as_pythia(tmp_path_factory.mktemp("toy")):
+        yield
+
+
+@pytest.fixture(scope="session")
+def study(tmp_path_factory):
+    """Small toy samples by recipe, enough for a rate of 1,400 kHz."""
+    from l1gnn.data.generate import generate
+
+    folder, options = tmp_path_factory.mktemp("study"), {"pileup": 6, "pool_size": 4_000}
+    with toy.as_pythia(tmp_path_factory.mktemp("toy")):
+        generate("minbias", folder / "minbias.parquet", events=1_500, **options)
+        recipes = "qcd-30-50,qcd-50-75,llp-10gev-1cm,llp-10gev-5cm,llp-30gev-5cm"
+        generate(recipes, folder, events=200, **options)
+    return {path.stem: path for path in sorted(folder.iterdir())}
 
 
 @pytest.fixture(scope="session")

@@ -6,8 +6,8 @@ import torch
 from l1gnn.data.sample import write_sample
 from l1gnn.data.tracks import DELPHES_BRANCHES, Tracks
 from l1gnn.models.calibrate import quantize
-from l1gnn.models.llpnet import LLPNet
-from l1gnn.models.llpnet_config import LLPNetConfig
+from l1gnn.models.config import checked_config
+from l1gnn.models.kinds import new_model
 
 
 def random_tracks(rng, counts):
@@ -24,10 +24,10 @@ def random_tracks(rng, counts):
 
 
 def llpnet(settings, seed=0):
-    """A quantized LLPNet with random weights, large enough that every layer matters."""
-    config = LLPNetConfig.model_validate({"quantization": {}} | settings)
+    """A quantized LLPNet or tagger with random weights, large enough that every layer matters."""
+    config = checked_config({"quantization": {}} | settings, "the test")
     torch.manual_seed(seed)
-    model = LLPNet(config.model_copy(update={"quantization": None}))
+    model = new_model(config.model_copy(update={"quantization": None}))
     for dense in model.dense_layers.values():
         torch.nn.init.kaiming_normal_(dense.linear.weight)
         dense.prune(0.3)
@@ -65,6 +65,7 @@ def random_llpnet(seed):
 
 
 TINY = {"capacity": 8, "network": {"width": 4, "latent": 3}}
+TINY_TAGGER = TINY | {"model": "llpnet-tagger"}
 
 
 def write_random_sample(path, counts, seed=0):

@@ -23,7 +23,7 @@ app = typer.Typer(
 
 Model = Annotated[
     str,
-    Argument(help="A shipped model (llpnet, hyper), a file from `l1gnn train`, or a QONNX file."),
+    Argument(help="A shipped model such as llpnet, a file from `l1gnn train`, or a QONNX file."),
 ]
 Output = Annotated[Path, Option("--output", "-o", help="The file to write.")]
 Folder = Annotated[Path, Argument(help="A folder from `l1gnn synth`.")]
@@ -32,11 +32,14 @@ Data = Annotated[
     Option(help="Files of events to verify on; else a shipped sample."),
 ]
 Events = Annotated[list[Path], Argument(help="ROOT, HDF5 or Parquet files of events.")]
-Config = Annotated[str, Argument(help="A YAML config, or a shipped model's name for its own.")]
+Config = Annotated[str, Argument(help="A YAML config, or a shipped one such as llpnet-wp1.")]
 Training = Annotated[list[Path], Option(help="Events to train on; for LLPNet, background.")]
 Validation = Annotated[
     list[Path] | None, Option(help="Events to judge the training by; else some are held out.")
 ]
+Signal = Annotated[list[Path] | None, Option(help="The events that a tagger is to accept.")]
+Workers = Annotated[int | None, Option(help="Local Dask workers; else one for each core.")]
+Scheduler = Annotated[str | None, Option(help="A Dask cluster's address, such as tcp://host:8786.")]
 Device = Annotated[str, Option(help="A PyTorch device, such as cuda.")]
 BtagBranch = Annotated[str | None, Option(help="NanoAOD's b-tag score; else the first usable.")]
 BtagThreshold = Annotated[
@@ -45,13 +48,16 @@ BtagThreshold = Annotated[
 Tree = Annotated[str | None, Option(help="Which of a ROOT file's trees of jets to read.")]
 Against = Annotated[Path | None, Option(help="An earlier build's folder, to list what changed.")]
 _OVER_BUDGET = 3  # 1 is an error or a mismatch, and 2 a wrong command line
-_FILE_LISTS = ("--data", "--validation", "--training")
+_FILE_LISTS = ("--data", "--validation", "--training", "--signal", "--background")
 
 
 @app.command()
 def generate(
     recipe: Annotated[
-        str, Argument(help="ttbar, ttbar-matched, minbias, qcd-30-50... or such as llp-30gev-5cm.")
+        str,
+        Argument(
+            help="Such as ttbar, minbias, qcd-30-50 or llp-30gev-5cm; qcd or llp for a folder."
+        ),
     ],
     events: Annotated[int, Option(help="How many events to write.")],
     output: Output,
@@ -65,12 +71,26 @@ def generate(
     pool_size: Annotated[
         int | None, Option(help="Interactions to draw pile-up from; else all new, up to a million.")
     ] = None,
+    strange_decays: Annotated[
+        bool, Option(help="Keep the daughters of K-shorts and hyperons.")
+    ] = True,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Simulate a sample with Pythia 8. An interrupted run resumes."""
     from l1gnn.data.generate import generate
 
     generate(
-        recipe, output, events=events, seed=seed, split=split, pileup=pileup, pool_size=pool_size
+        recipe,
+        output,
+        events=events,
+        seed=seed,
+        split=split,
+        pileup=pileup,
+        pool_size=pool_size,
+        strange_decays=strange_decays,
+        workers=workers,
+        scheduler=scheduler,
     )
 
 
@@ -79,6 +99,7 @@ def train(
     config: Config,
     data: Training,
     output: Output,
+    signal: Signal = None,
     validation: Validation = None,
     device: Device = "cpu",
     from_float: Annotated[
@@ -88,7 +109,34 @@ def train(
     """Train in float, then quantization-aware. An interrupted run resumes."""
     from l1gnn.models.train import train
 
-    train(config, data, output, validation=validation or (), device=device, from_float=from_float)
+    train(
+        config,
+        data,
+        output,
+        signal=signal or (),
+        validation=validation or (),
+        device=device,
+        from_float=from_float,
+    )
+
+
+@app.command()
+def threshold(
+    model: Model,
+    files: Annotated[list[Path], Argument(help="Minimum bias, and any QCD bins to stitch to it.")],
+    output: Output,
+    rate_khz: Annotated[float, Option(help="The rate to keep within.")] = 30,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Write a copy of a model whose own threshold gives a rate."""
+    from l1gnn.cli.trigger import threshold_line
+    from l1gnn.flow.threshold import set_threshold
+
+    point = set_threshold(
+        model, files, output, rate_khz=rate_khz, workers=workers, scheduler=scheduler
+    )
+    print(f"{output}: {threshold_line(point)}")
 
 
 @app.command()
@@ -96,14 +144,32 @@ def scan(
     config: Config,
     data: Training,
     output: Annotated[Path, Option("--output", "-o", help="The folder to write.")],
-    trials: Annotated[int, Option(help="How many trials the folder is to hold.")] = 20,
+    trials: Annotated[int | None, Option(help="For HyPER, the trials to reach; else 20.")] = None,
+    signal: Signal = None,
     validation: Validation = None,
     device: Device = "cpu",
+    workers: Workers = None,
+    scheduler: Scheduler = None,
 ) -> None:
-    """Search HyPER's settings with Optuna. An interrupted scan resumes."""
-    from l1gnn.models.scan import scan
+    """Scan LLPNet's radius and latent size, or HyPER's settings. An interrupted scan resumes."""
+    from l1gnn.cli.trigger import grid_summary
+    from l1gnn.flow.scan import scan
+    from l1gnn.physics.trigger.grid import GridScan
 
-    study = scan(config, data, output, trials=trials, validation=validation or (), device=device)
+    study = scan(
+        config,
+        data,
+        output,
+        trials=trials,
+        signal=signal or (),
+        validation=validation or (),
+        device=device,
+        workers=workers,
+        scheduler=scheduler,
+    )
+    if isinstance(study, GridScan):
+        print(f"Heat maps, configs and scan.json are in {output}.", *grid_summary(study), sep="\n")
+        return
     for trial in study.trials:
         result = "" if trial.value is None else f"{trial.value:.4f}"
         print(f"{trial.number:>4}  {trial.state.name.lower():<9}{result:<8}{trial.params}")
@@ -130,12 +196,23 @@ def predict(
     btag_branch: BtagBranch = None,
     btag_threshold: BtagThreshold = None,
     tree: Tree = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Write each event's score, accept, overflow and any tops to a Parquet file."""
     from l1gnn.flow.predict import predict
 
     reading = _reading(btag_branch=btag_branch, btag_threshold=btag_threshold, tree=tree)
-    table = predict(model, files, output, engine=engine, threshold=threshold, reading=reading)
+    table = predict(
+        model,
+        files,
+        output,
+        engine=engine,
+        threshold=threshold,
+        reading=reading,
+        workers=workers,
+        scheduler=scheduler,
+    )
     accepted = table["accept"].to_numpy().sum()
     print(f"{output}: {len(table)} events, {accepted} accepted")
 
@@ -146,6 +223,17 @@ def evaluate(
     files: Events,
     json: Annotated[Path | None, Option(help="A file for all the figures.")] = None,
     plots: Annotated[Path | None, Option(help="A folder for the plots.")] = None,
+    in_float: Annotated[
+        bool, Option("--float", help="Take the model as it was before quantization.")
+    ] = False,
+    rate_khz: Annotated[
+        float | None, Option(help="The trigger rate; else the model's own, or 30.")
+    ] = None,
+    background: Annotated[
+        list[Path] | None, Option(help="Minimum bias that l1gnn did not generate.")
+    ] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
     training: Annotated[
         list[Path] | None, Option(help="The events that it trained on, to measure the gap.")
     ] = None,
@@ -156,15 +244,30 @@ def evaluate(
         str, Option(help="The label codes of the b and W jets of one top, then of the other.")
     ] = "1,2,3,4,5,6",
 ) -> None:
-    """Measure how often HyPER finds the true tops, beside a chi-squared fit."""
-    from l1gnn.cli.physics import summary
+    """Measure a trigger's efficiencies at a rate, or how often HyPER finds the true tops."""
+    from l1gnn.cli.tops import tops_summary
+    from l1gnn.cli.trigger import trigger_summary
     from l1gnn.flow.evaluate import evaluate
+    from l1gnn.physics.trigger.figures import TriggerEvaluation
 
     reading = _reading(
         btag_branch=btag_branch, btag_threshold=btag_threshold, tree=tree, labels=labels.split(",")
     )
-    found = evaluate(model, files, json=json, plots=plots, training=training or (), reading=reading)
-    print(*summary(found), sep="\n")
+    found = evaluate(
+        model,
+        files,
+        json=json,
+        plots=plots,
+        in_float=in_float,
+        training=training or (),
+        reading=reading,
+        background=background or (),
+        rate_khz=rate_khz,
+        workers=workers,
+        scheduler=scheduler,
+    )
+    lines = trigger_summary(found) if isinstance(found, TriggerEvaluation) else tops_summary(found)
+    print(*lines, sep="\n")
 
 
 @app.command()

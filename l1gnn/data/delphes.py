@@ -10,7 +10,16 @@ from l1gnn.data.tracks import DELPHES_BRANCHES
 from l1gnn.errors import L1gnnError
 
 
-def read_delphes(path: Path, names: list[str], chunk_events: int) -> Iterator[ak.Array]:
+def delphes_spans(path: Path, events: int) -> list[range]:
+    """Runs of so many events; none if the file has no tree of tracks."""
+    with open_root(path) as file:
+        total = getattr(file.get("Delphes"), "num_entries", 0)
+    return [range(start, min(start + events, total)) for start in range(0, total, events)]
+
+
+def read_delphes(
+    path: Path, names: list[str], chunk_events: int, span: range | None
+) -> Iterator[ak.Array]:
     """The named columns, a chunk of events at a time."""
     branches = {name: DELPHES_BRANCHES[name] for name in names}
     with open_root(path) as file:
@@ -24,5 +33,8 @@ def read_delphes(path: Path, names: list[str], chunk_events: int) -> Iterator[ak
                 f"{path} has no branch {', '.join(missing)}. Have the TreeWriter of the Delphes "
                 "card write a Track branch."
             )
-        for chunk in tree.iterate(filter_name=list(branches.values()), step_size=chunk_events):
+        limits = {"entry_start": span.start, "entry_stop": span.stop} if span else {}
+        for chunk in tree.iterate(
+            filter_name=list(branches.values()), step_size=chunk_events, **limits
+        ):
             yield ak.Array({name: chunk[branch] for name, branch in branches.items()})

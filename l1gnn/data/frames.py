@@ -76,14 +76,20 @@ class Framing(ABC):
 class TrackFraming(Framing):
     sample = SAMPLE
 
+    @property
+    def quantities(self) -> set[str]:
+        return {"pt", "eta", *(field.name for field in self.fields)}
+
+    def selected(self, tracks: Tracks) -> Tracks:
+        pt, eta, cuts = tracks.columns["pt"], tracks.columns["eta"], self.selection
+        return tracks.select((pt > cuts.min_pt_gev) & (np.abs(eta) < cuts.max_abs_eta))
+
     def frame(self, tracks: Tracks) -> Frames:
         """Select tracks, keep those of highest pT, and round them to the input fields.
 
         Tracks stay in the file's order; of two with equal pT the earlier one is kept.
         """
-        pt, eta = tracks.columns["pt"], tracks.columns["eta"]
-        cuts = self.selection
-        tracks = tracks.select((pt > cuts.min_pt_gev) & (np.abs(eta) < cuts.max_abs_eta))
+        tracks = self.selected(tracks)
         overflow = tracks.counts > self.capacity
         if overflow.any():
             tracks = tracks.select(self._leading(tracks, overflow))
@@ -94,9 +100,8 @@ class TrackFraming(Framing):
         return Frames(nodes, valid, overflow)
 
     def read(self, paths: Sequence[Path]) -> Iterator[Frames]:
-        quantities = {"pt", "eta", *(field.name for field in self.fields)}
         for path in paths:
-            yield from map(self.frame, read_tracks(path, quantities))
+            yield from map(self.frame, read_tracks(path, self.quantities))
 
     def _leading(self, tracks: Tracks, overflow: NDArray[np.bool_]) -> NDArray[np.bool_]:
         event = tracks.event

@@ -1,7 +1,8 @@
 """Single proton-proton interactions from Pythia 8, made in seeded chunks and cached."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,11 @@ import numpy as np
 import pythia8mc
 from numpy.typing import NDArray
 
+from l1gnn.cluster import Cluster
 from l1gnn.data.recipes import Recipe
 from l1gnn.errors import L1gnnError
 from l1gnn.files import cache_folder, digest, replacing
+from l1gnn.progress import progress
 
 PARTICLE = np.dtype(
     [(name, "f4") for name in ("px", "py", "pz", "x", "y", "z")]
@@ -23,6 +26,8 @@ PARTICLE = np.dtype(
 _MIN_PT_GEV = 1.8
 _MAX_ABS_ETA = 2.5
 _BATCH = 100
+_QUICK_CHUNKS = 0.25
+_CROSS_SECTION_TRIALS = 20_000
 _LARGEST_PYTHIA_SEED = 900_000_000
 _CACHE_VERSION = "1"
 
@@ -35,43 +40,81 @@ class Interactions:
     counts: NDArray[np.int64]
     pt_hat_gev: NDArray[np.float32]
 
+    @cached_property
+    def first_rows(self) -> NDArray[np.int64]:
+        return np.cumsum(self.counts) - self.counts
 
-def simulate(
-    recipe: Recipe, count: int, stream: str, advance: Callable[[int], None]
-) -> Interactions:
+    @staticmethod
+    def join(parts: Sequence["Interactions"]) -> "Interactions":
+        return Interactions(
+            np.concatenate([part.particles for part in parts]),
+            np.concatenate([part.counts for part in parts]),
+            np.concatenate([part.pt_hat_gev for part in parts]),
+        )
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """The first `count` interactions of one run of Pythia."""
+
+    recipe: Recipe
+    key: str
+    count: int
+
+    @property
+    def path(self) -> Path:
+        return cache_folder("interactions") / f"{self.recipe.name}-{self.key[:20]}.npz"
+
+    def is_cached(self) -> bool:
+        if not self.path.exists():
+            return False
+        with np.load(self.path) as arrays:
+            return len(arrays["counts"]) >= self.count
+
+    def load(self) -> Interactions:
+        with np.load(self.path) as arrays:
+            counts, pt_hat = arrays["counts"][: self.count], arrays["pt_hat_gev"][: self.count]
+            return Interactions(arrays["particles"][: counts.sum()], counts, pt_hat)
+
+
+def chunks_of(recipe: Recipe, count: int, stream: str) -> list[Chunk]:
     """The first `count` interactions of the random stream called `stream`."""
-    chunks = [
-        _chunk(recipe, f"{stream}/{index}", min(recipe.chunk_size, count - start), advance)
+    return [
+        Chunk(
+            recipe,
+            digest(_CACHE_VERSION, version("pythia8mc"), f"{stream}/{index}", *recipe.settings),
+            min(recipe.chunk_size, count - start),
+        )
         for index, start in enumerate(range(0, count, recipe.chunk_size))
     ]
-    return _joined(chunks)
 
 
-def _joined(parts: list[Interactions]) -> Interactions:
-    return Interactions(
-        np.concatenate([part.particles for part in parts]),
-        np.concatenate([part.counts for part in parts]),
-        np.concatenate([part.pt_hat_gev for part in parts]),
-    )
+def simulate(chunks: Sequence[Chunk], cluster: Cluster) -> None:
+    """Put into the cache those that it lacks, each as soon as it is finished."""
+    missing = [chunk for chunk in chunks if not chunk.is_cached()]
+    total = sum(chunk.count for chunk in missing)
+    jobs = [(chunk,) for chunk in missing]
+    quick = sum(chunk.count / chunk.recipe.chunk_size for chunk in missing) < _QUICK_CHUNKS
+    with progress("Interactions", total) as advance:
+        for place, made in cluster.run(_run_pythia, jobs, quick=quick):
+            with replacing(missing[place].path) as scratch:
+                np.savez(
+                    scratch,
+                    particles=made.particles,
+                    counts=made.counts,
+                    pt_hat_gev=made.pt_hat_gev,
+                )
+            advance(missing[place].count)
 
 
-def _chunk(recipe: Recipe, stream: str, count: int, advance: Callable[[int], None]) -> Interactions:
-    key = digest(_CACHE_VERSION, version("pythia8mc"), stream, *recipe.settings)
-    path = cache_folder("interactions") / f"{recipe.name}-{key[:20]}.npz"
-    chunk = _load(path) if path.exists() else None
-    if chunk is None or len(chunk.counts) < count:
-        chunk = _run_pythia(recipe, key, count, advance)
-        with replacing(path) as scratch:
-            np.savez(scratch, **vars(chunk))
-    else:
-        advance(count)
-    counts = chunk.counts[:count]
-    return Interactions(chunk.particles[: counts.sum()], counts, chunk.pt_hat_gev[:count])
-
-
-def _load(path: Path) -> Interactions:
-    with np.load(path) as arrays:
-        return Interactions(**arrays)
+@cache
+def cross_section_mb(recipe: Recipe) -> float:
+    """Pythia's, from hard processes alone, to about 0.3%."""
+    bare = (*recipe.settings, "PartonLevel:all = off", "HadronLevel:all = off")
+    pythia = start_pythia(recipe.name, bare, digest(*bare))
+    for _ in range(_CROSS_SECTION_TRIALS):
+        pythia.next()
+    return float(pythia.infoPython().sigmaGen())
 
 
 def start_pythia(name: str, settings: tuple[str, ...], key: str, hooks: Any = None) -> Any:
@@ -88,17 +131,12 @@ def start_pythia(name: str, settings: tuple[str, ...], key: str, hooks: Any = No
     return pythia
 
 
-def _run_pythia(
-    recipe: Recipe, key: str, count: int, advance: Callable[[int], None]
-) -> Interactions:
-    pythia = start_pythia(recipe.name, recipe.settings, key)
+def _run_pythia(chunk: Chunk) -> Interactions:
+    pythia = start_pythia(chunk.recipe.name, chunk.recipe.settings, chunk.key)
     batches: list[Interactions] = []
-    made = 0
-    while made < count:
+    while sum(len(batch.counts) for batch in batches) < chunk.count:
         batches.append(_charged_particles(pythia.nextBatch(_BATCH, "skip"), pythia))
-        advance(min(len(batches[-1].counts), count - made))
-        made += len(batches[-1].counts)
-    return _joined(batches)
+    return Interactions.join(batches)
 
 
 def _charged_particles(batch: ak.Array, pythia: Any) -> Interactions:

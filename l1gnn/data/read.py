@@ -6,9 +6,9 @@ from pathlib import Path
 import awkward as ak
 import numpy as np
 
-from l1gnn.data.delphes import read_delphes
+from l1gnn.data.delphes import delphes_spans, read_delphes
 from l1gnn.data.formats import explaining_damage
-from l1gnn.data.sample import read_sample
+from l1gnn.data.sample import read_sample, sample_spans
 from l1gnn.data.tracks import DELPHES_BRANCHES, Tracks, stored_columns
 from l1gnn.errors import L1gnnError
 from l1gnn.files import check_readable, file_format
@@ -16,7 +16,22 @@ from l1gnn.files import check_readable, file_format
 _CHUNK_EVENTS = 1_000
 
 
-def read_tracks(path: Path, quantities: set[str]) -> Iterator[Tracks]:
+def track_spans(path: Path, events: int) -> list[range]:
+    """Runs of about so many events that `read_tracks` can read by themselves."""
+    check_readable(path)
+    spans = {"root": delphes_spans, "parquet": sample_spans}.get(file_format(path) or "")
+    with explaining_damage(path):
+        return spans(path, events) if spans else []
+
+
+def count_events(path: Path) -> int:
+    """From the file's header; it is read only to find out why it has none."""
+    if spans := track_spans(path, _CHUNK_EVENTS):
+        return spans[-1].stop
+    return sum(map(len, read_tracks(path, {"pt"})))
+
+
+def read_tracks(path: Path, quantities: set[str], span: range | None = None) -> Iterator[Tracks]:
     """The events of a Delphes ROOT file or a Parquet sample, in order, a chunk at a time."""
     names = stored_columns(quantities)
     if unknown := [name for name in names if name not in DELPHES_BRANCHES]:
@@ -24,8 +39,8 @@ def read_tracks(path: Path, quantities: set[str]) -> Iterator[Tracks]:
             f"Tracks have no quantity {', '.join(unknown)}; there are "
             f"{', '.join(DELPHES_BRANCHES)} and dt."
         )
-    events = 0
-    for chunk in _chunks(path, names):
+    events = span.start if span else 0
+    for chunk in _chunks(path, names, span):
         tracks = _checked(chunk, path, events)
         events += len(tracks)
         yield tracks
@@ -33,14 +48,14 @@ def read_tracks(path: Path, quantities: set[str]) -> Iterator[Tracks]:
         raise L1gnnError(f"{path} holds no events.")
 
 
-def _chunks(path: Path, names: list[str]) -> Iterator[ak.Array]:
+def _chunks(path: Path, names: list[str], span: range | None) -> Iterator[ak.Array]:
     check_readable(path)
     kind = file_format(path)
     with explaining_damage(path):
         if kind == "root":
-            yield from read_delphes(path, names, _CHUNK_EVENTS)
+            yield from read_delphes(path, names, _CHUNK_EVENTS, span)
         elif kind == "parquet":
-            yield from map(ak.from_arrow, read_sample(path, names, _CHUNK_EVENTS))
+            yield from map(ak.from_arrow, read_sample(path, names, _CHUNK_EVENTS, span=span))
         else:
             raise L1gnnError(
                 f"{path} is neither a Delphes ROOT file nor a Parquet sample, and this model "

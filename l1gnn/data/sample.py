@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from itertools import accumulate, pairwise, starmap
 from pathlib import Path
 from typing import Any
 
@@ -37,26 +38,46 @@ def write_tables(path: Path, tables: Iterable[pa.Table], origin: Mapping[str, ob
             writer.write_table(table)
 
 
+def track_table(tracks: Tracks) -> pa.Table:
+    return pa.table({name: lists(tracks.columns[name], tracks.counts) for name in DELPHES_BRANCHES})
+
+
 def write_sample(path: Path, blocks: Iterable[Tracks], origin: Mapping[str, object]) -> None:
-    tables = (
-        pa.table({name: lists(tracks.columns[name], tracks.counts) for name in DELPHES_BRANCHES})
-        for tracks in blocks
-    )
-    write_tables(path, tables, origin)
+    write_tables(path, map(track_table, blocks), origin)
+
+
+def read_stamp(path: Path) -> dict[str, Any]:
+    """What `write_tables` recorded; nothing for another program's file."""
+    stamp = (pq.read_schema(path).metadata or {}).get(_METADATA_KEY)
+    return stamped_json(stamp, path, FORMAT_VERSION) if stamp else {}
+
+
+def sample_spans(path: Path, events: int) -> list[range]:
+    """Runs of whole row groups, each but the last with at least so many events."""
+    layout, ends = pq.read_metadata(path), [0]
+    for end in accumulate(layout.row_group(i).num_rows for i in range(layout.num_row_groups)):
+        if end - ends[-1] >= events or end == layout.num_rows > ends[-1]:
+            ends.append(end)
+    return list(starmap(range, pairwise(ends)))
 
 
 def read_sample(
-    path: Path, names: Sequence[str], chunk_events: int, optional: Sequence[str] = ()
+    path: Path,
+    names: Sequence[str],
+    chunk_events: int,
+    optional: Sequence[str] = (),
+    span: range | None = None,
 ) -> Iterator[pa.RecordBatch]:
-    """The named columns, a chunk of events at a time."""
-    with pq.ParquetFile(path, page_checksum_verification=True) as file:
+    """The named columns, a chunk of events at a time; of one of `sample_spans`, if given."""
+    read_stamp(path)
+    with pq.ParquetFile(path, page_checksum_verification=True, pre_buffer=False) as file:
         schema = file.schema_arrow
-        if stamp := (schema.metadata or {}).get(_METADATA_KEY):
-            stamped_json(stamp, path, FORMAT_VERSION)
         if missing := [name for name in names if name not in schema.names]:
             raise L1gnnError(
                 f"{path} has no column {', '.join(missing)}; it has {', '.join(schema.names)}. "
                 "Give a sample from `l1gnn generate` that suits the model, or a Delphes ROOT file."
             )
         present = [name for name in optional if name in schema.names]
-        yield from file.iter_batches(chunk_events, columns=[*names, *present])
+        sizes = (file.metadata.row_group(i).num_rows for i in range(file.num_row_groups))
+        groups = [i for i, end in enumerate(accumulate(sizes)) if span is None or end - 1 in span]
+        yield from file.iter_batches(chunk_events, groups, [*names, *present])

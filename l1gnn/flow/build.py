@@ -72,6 +72,7 @@ def build(
         node_fields=list(design.node_fields),
         threshold_field=design.threshold_field,
         default_threshold=exact.threshold,
+        default_threshold_rate_khz=exact.rate_khz,
         result_fields=list(design.result_fields),
         verification=verification,
         data=[path.name for path in data],

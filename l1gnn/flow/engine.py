@@ -32,6 +32,7 @@ class Form:
     framing: Framing
     output_names: tuple[str, ...]
     threshold: float | None
+    rate_khz: float | None  # that the threshold was set for
     is_quantized: bool = True
 
     @property
@@ -48,16 +49,28 @@ def load_form(model: ModelFile, name: EngineName) -> Form:
     return form if name == "reference" else replace(form, run=_firmware(model, name))
 
 
+def load_twin(model: ModelFile) -> Form:
+    """The model in float: itself, or the one that its quantized training started from."""
+    from l1gnn.models.store import load_float_twin
+
+    if not model.is_qonnx:
+        if not (trained := model.trained()).config.quantization:
+            return trained_form(trained)
+        if twin := load_float_twin(model.path):
+            return trained_form(twin)
+    raise L1gnnError(f"{model.path} holds no float model; a file from `l1gnn train` does.")
+
+
 def trained_form(model: "Model") -> Form:
     from l1gnn.models.score import outputs
 
-    known = model.framing, model.output_names, model.default_threshold
+    known = model.framing, model.output_names, model.default_threshold, model.rate_khz
     return Form(partial(outputs, model), *known, bool(model.config.quantization))
 
 
 def reference_form(reference: Reference) -> Form:
     known = reference.framing, reference.output_names, reference.stamp.threshold
-    return Form(reference.outputs, *known)
+    return Form(reference.outputs, *known, reference.stamp.rate_khz)
 
 
 def _firmware(model: ModelFile, name: EngineName) -> Engine:

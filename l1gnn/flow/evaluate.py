@@ -1,26 +1,21 @@
-"""`l1gnn evaluate`: how often a HyPER model finds the true tops, beside a chi-squared fit."""
+"""`l1gnn evaluate`: a model's physics figures and plots."""
 
-from collections.abc import Sequence
-from math import hypot
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
-from l1gnn.data.jets.events import Jets
-from l1gnn.data.jets.frames import JetFraming
+from l1gnn.cluster import Cluster
+from l1gnn.data.frames import TrackFraming
 from l1gnn.data.jets.options import JetReading
-from l1gnn.data.jets.read import read_jets
-from l1gnn.data.jets.tops import Tops
 from l1gnn.errors import L1gnnError
 from l1gnn.files import Files, as_paths, check_all_readable, check_writable, replacing
-from l1gnn.flow.engine import Form, load_form
+from l1gnn.flow.evaluate_tops import evaluate_tops
+from l1gnn.flow.evaluate_trigger import evaluate_trigger
 from l1gnn.flow.model_files import ModelFile
-from l1gnn.physics.chi_squared import chi_squared_tops
-from l1gnn.physics.figures import Evaluation, Gap, Judge
-from l1gnn.physics.plots import PLOTS, write_plots
-from l1gnn.progress import progress
-from l1gnn.ratio import Ratio
+from l1gnn.flow.scoring import Scorer
+from l1gnn.physics.tops import plots as top_plots
+from l1gnn.physics.tops.figures import Evaluation
+from l1gnn.physics.trigger import plots as trigger_plots
+from l1gnn.physics.trigger.figures import TriggerEvaluation
+from l1gnn.physics.trigger.samples import sorted_samples
 
 
 def evaluate(
@@ -29,43 +24,45 @@ def evaluate(
     *,
     json: str | Path | None = None,
     plots: str | Path | None = None,
+    in_float: bool = False,
     training: Files = (),
     reading: JetReading | None = None,
-) -> Evaluation:
+    background: Files = (),
+    rate_khz: float | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+) -> Evaluation | TriggerEvaluation:
     """The figures for the events of `files`; also written to `json`, and drawn in `plots`.
 
-    With the `training` files, it also tells how much better the model does on those.
+    For HyPER, `training` files tell how much better it does on those. For a model on tracks,
+    `background` files are minimum bias from elsewhere; generated samples tell what they are.
     """
-    found, files, training = ModelFile.find(model), as_paths(files), as_paths(training)
-    check_all_readable([*files, *training] if files else [])
-    written = [*as_paths(json or ()), *(Path(plots) / name for name in PLOTS if plots)]
-    for path in written:
-        check_writable(path, inputs=[found.path, *files, *training])
+    found, files = ModelFile.find(model), as_paths(files)
+    training, background = as_paths(training), as_paths(background)
+    inputs = [*files, *background, *training]
+    check_all_readable(inputs if files or background else [])
+    scorer = Scorer(found, found.fastest_engine, twin=in_float, counts=True)
+    on_tracks = isinstance(scorer.form.framing, TrackFraming)
+    if training if on_tracks else (background or rate_khz or workers or scheduler):
+        raise L1gnnError(
+            "--training is for HyPER; --background, --rate-khz, --workers and --scheduler are for "
+            "models on tracks."
+        )
+    folder, names = (
+        Path(plots) if plots else None,
+        (trigger_plots if on_tracks else top_plots).PLOTS,
+    )
+    for path in (*as_paths(json or ()), *(folder / name for name in names if folder)):
+        check_writable(path, inputs=[found.path, *inputs])
     if json and Path(json).is_file() and not _is_json(Path(json)):
         raise L1gnnError(f"{json} is not a JSON file, and would be lost; --json needs a new name.")
-    form = load_form(found, "reference" if found.is_qonnx else "brevitas")
-    test = _Sample(form, files, reading)
-    judge, baseline = test.judge, chi_squared_tops(test.judge.jets)
-    network = judge.method(test.tops)
-    in_frame = (judge.truth[..., None] == test.places[:, None, None]).any(axis=-1).all(axis=(1, 2))
-    evaluation = Evaluation(
-        model=found.path.stem,
-        arithmetic="bit-exact" if form.is_quantized else "float",
-        data=[path.name for path in files],
-        events=len(judge.jets),
-        preselected_events=int(judge.preselected.sum()),
-        event_efficiency=network.all_events.value,
-        event_efficiency_error=network.all_events.error,
-        within_jet_limit=Ratio.of(in_frame, judge.labelled),
-        ttbar_mass_from="quarks" if judge.has_quarks else "matched jets",
-        network=network,
-        chi_squared=judge.method(baseline),
-        score_cuts=judge.score_cuts(test.tops, test.outputs["score"]),
-        gap=_gap(_Sample(form, training, reading), test) if training else None,
-    )
-    if plots:
-        methods = {"HyPER": test.tops, "χ²": baseline}
-        write_plots(Path(plots), evaluation, judge, methods, test.outputs)
+    evaluation: Evaluation | TriggerEvaluation
+    if on_tracks:
+        with Cluster(workers, scheduler) as cluster:
+            samples = sorted_samples(files, background)
+            evaluation = evaluate_trigger(scorer, samples, rate_khz, folder, cluster)
+    else:
+        evaluation = evaluate_tops(found.path.stem, scorer.form, files, training, reading, folder)
     if json:
         with replacing(Path(json)) as scratch:
             scratch.write_text(evaluation.model_dump_json(indent=2) + "\n", "utf-8")
@@ -75,48 +72,3 @@ def evaluate(
 def _is_json(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(1) in (b"{", b"")
-
-
-class _Sample:
-    """The events of some files, and the model's tops for them."""
-
-    def __init__(self, form: Form, files: Sequence[Path], reading: JetReading | None) -> None:
-        framing = form.framing
-        if not isinstance(framing, JetFraming) or not form.finds_tops:
-            raise L1gnnError("`evaluate` is for HyPER models; for others, use `predict`.")
-        parts: list[Jets] = []
-        for path in files:
-            chunks = [jets.selected(framing.selection) for jets in read_jets([path], reading)]
-            if chunks and not any(jets.label.any() for jets in chunks):
-                raise L1gnnError(f"{path} has no matched jets. `predict` needs no truth.")
-            parts += chunks
-        names = ", ".join(map(str, files))
-        if not parts:
-            raise L1gnnError(f"There are no events in {names}.")
-        self.judge = Judge(Jets.join(parts))
-        if not self.judge.labelled.any():
-            raise L1gnnError(
-                f"No event of {names} has all six jets of an all-hadronic top pair matched: the "
-                "topology is another, or the label codes are (see --labels)."
-            )
-        results = []
-        with progress("Reconstruction", len(self.judge.jets)) as advance:
-            for frames in map(framing.frame_jets, parts):
-                results.append(form.run(frames, np.zeros(len(frames), np.float32)))
-                advance(len(frames))
-        self.outputs: dict[str, NDArray[np.float32]] = {
-            name: np.concatenate([result[name] for result in results]) for name in form.output_names
-        }
-        self.places = framing.places(self.judge.jets)
-        self.tops = Tops.of(self.outputs, self.places)
-
-    @property
-    def efficiency(self) -> Ratio:
-        return Ratio.of(self.tops.both_right(self.judge.truth), self.judge.whole)
-
-
-def _gap(training: _Sample, test: _Sample) -> Gap:
-    a, b = training.efficiency, test.efficiency
-    if a.value is None or b.value is None:
-        raise L1gnnError("The gap needs preselected, fully matched events in both samples.")
-    return Gap(training=a, difference=a.value - b.value, error=hypot(a.error or 0, b.error or 0))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from l1gnn.errors import L1gnnError
 from l1gnn.files import cached_folder, check_readable, digest, toolkit_digest
@@ -36,6 +36,10 @@ class ModelFile:
         """A safetensors file has its JSON header from its ninth byte."""
         with self.path.open("rb") as file:
             return file.read(10)[8:] != b'{"'
+
+    @property
+    def fastest_engine(self) -> Literal["reference", "brevitas"]:
+        return "reference" if self.is_qonnx else "brevitas"
 
     def qonnx(self) -> Path:
         """The model as a QONNX file that the backend can compile exactly."""

@@ -21,6 +21,7 @@ class Model(torch.nn.Module):
     config: "AnyConfig"
     framing: Framing
     default_threshold = 0.0
+    rate_khz: float | None = None  # that the default threshold was set for
 
     def reconcile_steps(self) -> None:
         """Called once each layer's steps have been fitted by themselves."""

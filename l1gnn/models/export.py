@@ -62,7 +62,7 @@ def to_qonnx(model: Model) -> onnx.ModelProto:
     )
     threshold = float(np.float32(model.default_threshold))
     selection = Selection(**dict(model.framing.selection))
-    Stamp(selection=selection, threshold=threshold).write(proto)
+    Stamp(selection=selection, threshold=threshold, rate_khz=model.rate_khz).write(proto)
     return with_shapes(proto)
 
 

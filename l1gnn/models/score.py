@@ -1,11 +1,25 @@
 """Running a PyTorch model on frames."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from l1gnn.data.frames import Frames
 from l1gnn.models.base import Model
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Float sums depend on how threads share them, and workers must agree."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def call(model: Model, frames: Frames, thresholds: NDArray[np.float32]) -> list[torch.Tensor]:

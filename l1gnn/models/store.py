@@ -35,6 +35,7 @@ def save_model(model: Model, path: Path, twin: Model | None = None) -> None:
         "format_version": FORMAT_VERSION,
         "config": model.config.model_dump(mode="json"),
         "threshold": model.default_threshold,
+        "rate_khz": model.rate_khz,
     }
     tensors = _tensors(model)
     if twin:
@@ -75,6 +76,7 @@ def _opened(path: Path) -> Iterator[tuple[Any, dict[str, Any]]]:
 def _filled(path: Path, file: Any, header: dict[str, Any], config: AnyConfig, prefix: str) -> Model:
     model = new_model(config)
     model.default_threshold = float(header[f"{prefix}threshold"])
+    model.rate_khz = header.get("rate_khz") and float(header["rate_khz"])
     for name, tensor in _tensors(model).items():
         stored = file.get_tensor(prefix + name)
         if stored.shape != tensor.shape or not stored.isfinite().all():

@@ -24,6 +24,7 @@ def train(
     data: Files,
     output: str | Path,
     *,
+    signal: Files = (),
     validation: Files = (),
     device: str = "cpu",
     from_float: str | Path | None = None,
@@ -31,22 +32,22 @@ def train(
     """Train a model and save it. An interrupted run resumes by itself.
 
     Without `validation` files, a share of `data` is held out. A model `from_float` takes the place
-    of the float epochs.
+    of the float epochs. A tagger learns to tell `signal` files from the background in `data`.
     """
     data, validation, output = as_paths(data), as_paths(validation), Path(output)
-    starts = as_paths(from_float or ())
+    starts, signal = as_paths(from_float or ()), as_paths(signal)
     if isinstance(config, str | Path):
         check_writable(output, inputs=[Path(config)])
         config = read_config(config)
-    check_all_readable([*data, *validation] if data else [])
-    check_writable(output, inputs=[*data, *validation, *starts])
+    check_all_readable([*data, *signal, *validation] if data else [])
+    check_writable(output, inputs=[*data, *signal, *validation, *starts])
     model = float_model(config, device)
     if starts:
         _take_over(model, config, starts[0])
     settings = _CHECKPOINT_VERSION, config.model_dump_json()
     checkpoint = output.with_name(f"{output.name}.checkpoint")
-    identity = digest(*settings, *data, "|", *validation, *starts)
-    run = Run(new_task(model, data, validation), checkpoint, identity)
+    identity = digest(*settings, *data, "|", *validation, "|", *signal, "|", *starts)
+    run = Run(new_task(model, data, validation, signal), checkpoint, identity)
     run.resume()
     twin, model = model, fit_phases(run, model, config, float_epochs=not starts)
     drop_dead_channels(model, run.task.liveness())

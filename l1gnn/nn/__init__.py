@@ -3,7 +3,7 @@
 from l1gnn.nn.complete import CompleteGraph, Gather, GatherDense, Places, Triplets
 from l1gnn.nn.dense import Dense, Precision, Requantize
 from l1gnn.nn.edge_conv import EdgeConv
-from l1gnn.nn.graph import Accept, EdgeDifference, GlobalMean, RadiusGraph, SortNodes
+from l1gnn.nn.graph import Accept, EdgeDifference, GlobalMean, GlobalSum, RadiusGraph, SortNodes
 from l1gnn.nn.pools import BestOf, Global, MeanAndMax
 from l1gnn.nn.rows import (
     Columns,
@@ -32,6 +32,7 @@ __all__ = [
     "GatherDense",
     "Global",
     "GlobalMean",
+    "GlobalSum",
     "MeanAndMax",
     "Places",
     "Precision",

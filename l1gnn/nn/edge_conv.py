@@ -1,5 +1,7 @@
 """EdgeConv with optional edge features and max aggregation."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 from torch_geometric.nn import MessagePassing
@@ -8,6 +10,32 @@ from torch_geometric.typing import OptTensor
 from l1gnn.nn.dense import Dense
 from l1gnn.nn.layer import Layer
 from l1gnn.nn.onnx_writer import OnnxWriter
+
+
+class _LargestMessage(torch.autograd.Function):
+    """Each target's largest message: as by `scatter_reduce`, gradient too, but faster on a CPU."""
+
+    @staticmethod
+    def forward(ctx: Any, messages: Tensor, target: Tensor, nodes: int) -> Tensor:
+        degree = torch.bincount(target, minlength=nodes)
+        # Every node takes as many messages as the busiest, by repeating its last one.
+        ranks = torch.arange(int(degree.max()) if nodes else 1, device=target.device)[:, None]
+        rows = degree.cumsum(0) - degree + torch.minimum(ranks, degree - 1)
+        rows = torch.argsort(target, stable=True)[rows]
+        largest = (
+            messages.index_select(0, rows.flatten()).view(*rows.shape, messages.shape[1]).amax(0)
+        )
+        if not degree.all():
+            largest[degree == 0] = 0
+        ctx.save_for_backward(messages, target, largest)
+        return largest
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        messages, target, largest = ctx.saved_tensors
+        won = largest.index_select(0, target).eq_(messages)
+        winners = torch.zeros_like(largest).index_add_(0, target, won)
+        return won.mul_((gradient / winners).index_select(0, target)), None, None
 
 
 class EdgeConv(MessagePassing, Layer):  # type: ignore[misc]
@@ -37,6 +65,10 @@ class EdgeConv(MessagePassing, Layer):  # type: ignore[misc]
         total = target_i + source_j
         hidden: Tensor = self.first.activation(total if edge is None else total + edge)
         return hidden @ self.second.weight.T
+
+    def aggregate(self, inputs: Tensor, index: Tensor, dim_size: int) -> Tensor:
+        largest: Tensor = _LargestMessage.apply(inputs, index, dim_size)  # type: ignore[no-untyped-call]
+        return largest
 
     def export(self, onnx: OnnxWriter, x: str, graph: str, edge_attr: str | None = None) -> str:
         target = onnx.node("GatherNodes", x, graph, end="target")

@@ -74,6 +74,20 @@ class EdgeDifference(Layer):
         return onnx.node("Sub", *ends)
 
 
+def _event_sums(x: Tensor, valid: Tensor) -> Tensor:
+    return x.new_zeros(len(valid), x.shape[-1]).index_add(0, valid.nonzero()[:, 0], x)
+
+
+class GlobalSum(Layer):
+    """Each event's sum over nodes."""
+
+    def forward(self, x: Tensor, valid: Tensor) -> Tensor:
+        return _event_sums(x, valid)
+
+    def export(self, onnx: OnnxWriter, x: str, valid: str) -> str:
+        return onnx.node("GlobalSum", x, valid)
+
+
 class GlobalMean(Layer):
     """Each event's mean over nodes, divided by `divisor`; with the firmware's rounding in eval."""
 
@@ -83,8 +97,9 @@ class GlobalMean(Layer):
 
     def forward(self, x: Tensor, valid: Tensor) -> Tensor:
         if self.training:
-            totals = x.new_zeros(len(valid), x.shape[-1]).index_add(0, valid.nonzero()[:, 0], x)
-            return totals / (valid.sum(dim=1, keepdim=True).clamp_min(1) * self.divisor)
+            return _event_sums(x, valid) / (
+                valid.sum(dim=1, keepdim=True).clamp_min(1) * self.divisor
+            )
         mask = to_numpy(valid)
         mean = ops.GlobalMean.compute(
             _padded(x, mask), mask, divisor=self.divisor, exponent=self.exponent

@@ -43,11 +43,12 @@ def _window(points: Tensor, limit: float, neighbours: int) -> Tensor:
 
 
 def _all_pairs(points: Tensor, limit: float, neighbours: int) -> Tensor:
-    near = np.asarray(sum((axis[:, None] - axis) ** 2 for axis in points.T)) <= limit
     slots = np.full((len(points), neighbours + 1), NO_NEIGHBOUR)
-    slots[:, 0] = np.where(near.diagonal(), np.arange(len(points)), NO_NEIGHBOUR)
+    present = np.flatnonzero(~np.isnan(points[:, 0]))
+    near = np.asarray(sum((axis[:, None] - axis) ** 2 for axis in points[present].T)) <= limit
+    slots[present, 0] = np.where(near.diagonal(), present, NO_NEIGHBOUR)
     np.fill_diagonal(near, False)
     slot = near.cumsum(axis=1)
     node, other = np.nonzero(near & (slot <= neighbours))
-    slots[node, slot[node, other]] = other
+    slots[present[node], slot[node, other]] = present[other]
     return slots

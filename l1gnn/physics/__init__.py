@@ -1,1 +1,1 @@
-"""Physics figures of a model: how often it finds the right tops."""
+"""Physics figures and plots, from the results of a model."""

@@ -152,6 +152,7 @@ class Report(Settings):
     node_fields: list[Field]
     threshold_field: Field | None = None
     default_threshold: float | None = None
+    default_threshold_rate_khz: float | None = None
     result_fields: list[Field]
     verification: Verification
     data: list[str]

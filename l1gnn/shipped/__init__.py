@@ -13,6 +13,7 @@ def shipped_names() -> list[str]:
 
 
 def find_config(config: str | Path) -> Path:
-    """The user's config file, or else the one that made the shipped model of this name."""
-    is_shipped = str(config) in shipped_names() and not Path(config).is_file()
+    """The user's config file, or else the shipped one of this name."""
+    names = {path.stem for path in SHIPPED.glob("*.yaml")} - set(TARGETS)
+    is_shipped = str(config) in names and not Path(config).is_file()
     return SHIPPED / f"{config}.yaml" if is_shipped else Path(config)

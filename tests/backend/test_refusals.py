@@ -6,8 +6,8 @@ from onnx import helper, numpy_helper
 from l1gnn.backend.convert import convert
 from l1gnn.errors import L1gnnError
 from l1gnn.models.export import to_qonnx
-from l1gnn.models.llpnet import LLPNet
-from l1gnn.models.llpnet_config import LLPNetConfig
+from l1gnn.models.llp.autoencoder import LLPNet
+from l1gnn.models.llp.config import LLPNetConfig
 from l1gnn.reference import read_qonnx
 from l1gnn.settings import Target
 from tests.networks import TINY, llpnet

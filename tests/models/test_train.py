@@ -5,8 +5,8 @@ import torch
 from l1gnn.errors import L1gnnError
 from l1gnn.models import fit
 from l1gnn.models import train as training
-from l1gnn.models.llpnet import LLPNet
-from l1gnn.models.llpnet_config import LLPNetConfig
+from l1gnn.models.llp.autoencoder import LLPNet
+from l1gnn.models.llp.config import LLPNetConfig
 from l1gnn.models.score import scores
 from l1gnn.models.store import load_model
 from tests.networks import write_random_sample

@@ -9,8 +9,8 @@ from scipy.spatial import cKDTree
 
 from l1gnn import ops
 from l1gnn.backend.frontend import OPERATORS
-from l1gnn.models.llpnet import LLPNet
-from l1gnn.models.llpnet_config import LLPNetConfig
+from l1gnn.models.llp.autoencoder import LLPNet
+from l1gnn.models.llp.config import LLPNetConfig
 from l1gnn.ops.complete_graph import triplet_members
 
 quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)

@@ -8,9 +8,9 @@ from l1gnn.data.jets.events import PAPER_SELECTION, mass
 from l1gnn.data.jets.tops import Tops
 from l1gnn.errors import L1gnnError
 from l1gnn.flow.evaluate import evaluate
-from l1gnn.physics.chi_squared import chi_squared_tops
-from l1gnn.physics.figures import Judge
-from l1gnn.physics.plots import PLOTS
+from l1gnn.physics.tops.chi_squared import chi_squared_tops
+from l1gnn.physics.tops.figures import Judge
+from l1gnn.physics.tops.plots import PLOTS
 from l1gnn.shipped import JET_SAMPLE
 from tests.jets import random_jets, read, write_flat, write_random_jets
 

@@ -7,6 +7,7 @@ import onnx
 from l1gnn.backend.compiler import Firmware
 from l1gnn.backend.writers.hls import hls_sources
 from l1gnn.backend.writers.rtl import rtl_sources
+from l1gnn.backend.writers.text import render
 from l1gnn.design import Design
 from l1gnn.files import digest
 from l1gnn.folder import write_design
@@ -17,13 +18,28 @@ from l1gnn.stimulus.protocol import expected_results
 
 
 def write_project(firmware: Firmware, model: onnx.ModelProto, folder: Path) -> None:
-    hls = hls_sources(firmware) | _test_data(firmware.design, Reference(model))
+    reference = Reference(model)
+    hls = hls_sources(firmware) | _test_data(firmware.design, reference)
     texts = {f"hls/{name}": text for name, text in hls.items()}
     texts |= {f"rtl/{name}": text for name, text in rtl_sources(firmware).items()}
+    texts |= _default_threshold(firmware, reference)
     files = {name: text.encode() for name, text in texts.items()}
     files["model.onnx"] = model.SerializeToString()
     design = firmware.design.model_copy(update={"model_sha256": digest(files["model.onnx"])})
     write_design(design, files, folder)
+
+
+def _default_threshold(firmware: Firmware, reference: Reference) -> dict[str, str]:
+    """The model's own threshold as a constant for the port, in both languages."""
+    stamp, design = reference.stamp, firmware.design
+    if stamp.threshold is None:
+        return {}
+    code = int(reference.framing.thresholds(stamp.threshold, 1)[0] / design.threshold_field.step)
+    paths = {"h": f"hls/src/{design.top}_default.h", "svh": f"rtl/{design.top}_default.svh"}
+    return {
+        path: render(f"default.{language}", firmware, stamp=stamp, code=code)
+        for language, path in paths.items()
+    }
 
 
 def _test_data(design: Design, reference: Reference) -> dict[str, str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from importlib.metadata import version
-from itertools import combinations, count
+from itertools import combinations
 from typing import Any
 
 import awkward as ak
@@ -11,12 +11,14 @@ import numpy as np
 import pythia8mc
 from numpy.typing import NDArray
 
+from l1gnn.cluster import Cluster
 from l1gnn.data.interactions import start_pythia
 from l1gnn.data.jets.calorimeter import Particles, impacts, measure_jets
 from l1gnn.data.jets.events import JETS_OF_TWO_TOPS, PAPER_SELECTION, Jets
 from l1gnn.data.jets.tagging import BOTTOM, CHARM, LIGHT, tagged
 from l1gnn.data.jets.truth import Record, decay_quarks, matched, wrapped
 from l1gnn.files import cache_folder, digest, replacing
+from l1gnn.progress import progress
 
 _SETTINGS = (
     "Beams:eCM = 13000",
@@ -57,22 +59,27 @@ class _ResolvableQuarks(pythia8mc.UserHooks):  # type: ignore[misc]
         )
 
 
-def simulate_jets(process: Process, stream: str) -> Iterator[Jets]:
-    """Events with six or more selected jets, a chunk at a time and without end."""
-    for index in count():
-        key = digest(
-            _CACHE_VERSION, version("pythia8mc"), repr(process), f"{stream}/{index}", *_SETTINGS
-        )
-        path = cache_folder("interactions") / f"ttbar-{key[:20]}.npz"
-        if not path.exists():
-            hooks = _ResolvableQuarks() if process.resolvable_only else None
-            pythia = start_pythia("ttbar", _SETTINGS, key, hooks)
-            batch = pythia.nextBatch(_CHUNK_COLLISIONS, "skip")
-            jets = _measured(batch.prt, pythia, process, np.random.default_rng(int(key, 16)))
-            with replacing(path) as scratch:
+def simulate_jets(process: Process, stream: str, chunks: range, cluster: Cluster) -> Iterator[Jets]:
+    """Events with six or more selected jets, a chunk at a time."""
+    known = _CACHE_VERSION, version("pythia8mc"), repr(process)
+    keys = [digest(*known, f"{stream}/{index}", *_SETTINGS) for index in chunks]
+    paths = {key: cache_folder("interactions") / f"ttbar-{key[:20]}.npz" for key in keys}
+    missing = [key for key, path in paths.items() if not path.exists()]
+    with progress("Collisions", len(missing) * _CHUNK_COLLISIONS) as advance:
+        for place, jets in cluster.run(_chunk, [(process, key) for key in missing]):
+            with replacing(paths[missing[place]]) as scratch:
                 np.savez(scratch, **vars(jets))
+            advance(_CHUNK_COLLISIONS)
+    for path in paths.values():
         with np.load(path) as arrays:
             yield Jets(**arrays)
+
+
+def _chunk(process: Process, key: str) -> Jets:
+    hooks = _ResolvableQuarks() if process.resolvable_only else None
+    pythia = start_pythia("ttbar", _SETTINGS, key, hooks)
+    batch = pythia.nextBatch(_CHUNK_COLLISIONS, "skip")
+    return _measured(batch.prt, pythia, process, np.random.default_rng(int(key, 16)))
 
 
 def _measured(listing: ak.Array, pythia: Any, process: Process, rng: np.random.Generator) -> Jets:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from l1gnn.data.jets.events import mass
 from l1gnn.data.jets.tops import Tops
 from l1gnn.files import replacing
-from l1gnn.physics.figures import Evaluation, Judge
+from l1gnn.physics.tops.figures import Evaluation, Judge
 from l1gnn.ratio import Ratio
 
 PLOTS = ("masses.png", "scores.png", "efficiencies.png", "score_cuts.png")

@@ -1,4 +1,4 @@
-"""LLPNet: an EdgeConv autoencoder on the radius graph of an event's tracks."""
+"""What the autoencoder and the tagger share: tracks, their radius graph and two EdgeConv blocks."""
 
 import numpy as np
 import torch
@@ -8,7 +8,8 @@ from l1gnn import nn
 from l1gnn.data.frames import TrackFraming
 from l1gnn.fixed import Field
 from l1gnn.models.base import Model
-from l1gnn.models.llpnet_config import FeatureScales, Graph, LLPNetConfig
+from l1gnn.models.llp.config import Graph, LLPNetConfig, Network, TaggerConfig
+from l1gnn.nn.arithmetic import Arithmetic
 
 _LENGTH_EXPONENT = -3  # steps of 0.125 mm, well below any useful radius
 _MOMENTUM_EXPONENT = -3
@@ -25,8 +26,8 @@ TRACK_FIELDS = (
     Field("dt", 14, False, _LENGTH_EXPONENT),
 )
 THRESHOLD_FIELD = Field("threshold", 24, False, -12)
-_FEATURE_BITS, _FEATURE_EXPONENT = 8, -4  # features saturate at 8 times their scale
-_ERROR_BITS = 9
+_FEATURE_BITS, FEATURE_EXPONENT = 8, -4  # features saturate at 8 times their scale
+_ASINH_FINE, _ASINH_COARSE = Field("fine", 8, True, -2), Field("coarse", 9, True, 2)
 _EDGE_FEATURES = 3
 
 
@@ -34,16 +35,50 @@ def _columns(*names: str) -> list[int]:
     return [[field.name for field in TRACK_FIELDS].index(name) for name in names]
 
 
-class NodeFeatures(torch.nn.Module):
-    """The ten track quantities, scaled and clipped."""
+class Asinh(torch.nn.Module):
+    """As two small tables: one with fine steps near zero, and one for what lies beyond that."""
 
-    def __init__(self, scales: FeatureScales) -> None:
+    def __init__(self) -> None:
         super().__init__()
+        reach = np.arcsinh(-_ASINH_FINE.codes[0] * _ASINH_FINE.step)
+        output, tables = (
+            Field("asinh", _FEATURE_BITS, True, FEATURE_EXPONENT),
+            Arithmetic(quantized=True),
+        )
+        self.near = tables.function(np.arcsinh, _ASINH_FINE, output)
+        self.far = tables.function(
+            lambda x: np.sign(x) * np.maximum(np.arcsinh(np.abs(x)) - reach, 0),
+            _ASINH_COARSE,
+            output,
+            between=True,
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        compressed: Tensor = self.near(x) + self.far(x)
+        return compressed
+
+
+class NodeFeatures(torch.nn.Module):
+    """The ten track quantities, scaled and clipped; those that go through asinh come last."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        scales = network.feature_scales
         self.scale = nn.Scale([1 / getattr(scales, field.name) for field in TRACK_FIELDS])
-        self.clip = nn.Quantize(bits=_FEATURE_BITS, exponent=_FEATURE_EXPONENT, signed=True)
+        self.clip = nn.Quantize(bits=_FEATURE_BITS, exponent=FEATURE_EXPONENT, signed=True)
+        wide = sorted(set(_columns(*network.asinh)))
+        linear = [column for column in range(len(TRACK_FIELDS)) if column not in wide]
+        self.wide, self.linear = nn.Columns(wide), nn.Columns(linear)
+        self.asinh, self.join = Asinh(), nn.Concat()
 
     def forward(self, tracks: Tensor) -> Tensor:
-        features: Tensor = self.clip(self.scale(tracks))
+        scaled = self.scale(tracks)
+        if self.wide.columns:
+            compressed = self.asinh(self.wide(scaled))
+            scaled = (
+                self.join(self.linear(scaled), compressed) if self.linear.columns else compressed
+            )
+        features: Tensor = self.clip(scaled)
         return features
 
 
@@ -81,14 +116,14 @@ class EdgeFeatures(torch.nn.Module):
             np.sqrt,
             bits=square_bits - dropped_bits,
             exponent=2 * _LENGTH_EXPONENT + dropped_bits,
-            output=Field("distance", 8, False, _FEATURE_EXPONENT),
+            output=Field("distance", 8, False, FEATURE_EXPONENT),
         )
         self.momenta = nn.Columns(_columns("p", "pt"))
         self.log = nn.Table(
             lambda gev: np.log2(np.maximum(gev, 1)),
             bits=9,
             exponent=_MOMENTUM_EXPONENT,
-            output=Field("log", 7, False, _FEATURE_EXPONENT),
+            output=Field("log", 7, False, FEATURE_EXPONENT),
         )
         self.join = nn.Concat()
 
@@ -99,30 +134,16 @@ class EdgeFeatures(torch.nn.Module):
         return features
 
 
-class ReconstructionError(torch.nn.Module):
-    """The mean squared error over an event's tracks and features."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.narrow = nn.Quantize(bits=_ERROR_BITS, exponent=_FEATURE_EXPONENT, signed=True)
-        self.square = nn.SumOfSquares(len(TRACK_FIELDS))
-        self.mean = nn.GlobalMean(divisor=len(TRACK_FIELDS), exponent=THRESHOLD_FIELD.exponent)
-
-    def forward(self, rebuilt: Tensor, features: Tensor, valid: Tensor) -> Tensor:
-        score: Tensor = self.mean(self.square(self.narrow(rebuilt - features)), valid)
-        return score
-
-
-class LLPNet(Model):
-    """Frames of tracks in; each event's anomaly score and decision out."""
+class Encoder(Model):
+    """Frames of tracks in; a few latent values for each track out."""
 
     batch_events = 32
-    config: LLPNetConfig
+    config: LLPNetConfig | TaggerConfig
     framing: TrackFraming
 
-    def __init__(self, config: LLPNetConfig) -> None:
+    def __init__(self, config: LLPNetConfig | TaggerConfig) -> None:
         super().__init__()
-        self.config = config
+        self.config, network = config, config.network
         self.framing = TrackFraming(
             config.selection, config.capacity, TRACK_FIELDS, THRESHOLD_FIELD
         )
@@ -132,39 +153,29 @@ class LLPNet(Model):
             self.sort = nn.SortNodes(_columns("z", "pt"), descending=(False, True))
         else:  # the neighbour limit then keeps the hardest tracks
             self.sort = nn.SortNodes(_columns("pt"), descending=(True,))
-        self.features = NodeFeatures(config.network.feature_scales)
+        self.features = NodeFeatures(network)
         self.graph = TrackGraph(config.graph)
         self.edge_features = EdgeFeatures(config.graph.radius_mm)
-        self.encoder1, self.encoder2, self.decoder1, self.decoder2 = _blocks(config)
-        self.error = ReconstructionError()
+        self.encoder1 = self.block(0, 2 * len(TRACK_FIELDS) + _EDGE_FEATURES, network.width)
+        self.encoder2 = self.block(1, 2 * network.width, network.latent, signed=True)
         self.decision = nn.Accept()
 
-    def forward(self, nodes: Tensor, valid: Tensor, threshold: Tensor) -> tuple[Tensor, Tensor]:
+    def dense(self, layer: int, inputs: int, outputs: int, *, signed: bool = False) -> nn.Dense:
+        bits = self.config.quantization
+        precision = (
+            nn.Precision(bits.weight_bits[layer], bits.activation_bits[layer]) if bits else None
+        )
+        return nn.Dense(inputs, outputs, relu=not signed, precision=precision)
+
+    def block(self, place: int, inputs: int, outputs: int, *, signed: bool = False) -> nn.EdgeConv:
+        hidden = widths[place] if (widths := self.config.network.hidden) else outputs
+        first = self.dense(2 * place, inputs, hidden)
+        return nn.EdgeConv(first, self.dense(2 * place + 1, hidden, outputs, signed=signed))
+
+    def encode(self, nodes: Tensor, valid: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """The sorted tracks' latent values and features, their graph and their mask."""
         tracks, valid = self.sort(self.tracks(nodes), valid)
         features = self.features(tracks)
         edge_index = self.graph(tracks, valid)
         hidden = self.encoder1(features, edge_index, self.edge_features(tracks, edge_index))
-        latent = self.encoder2(hidden, edge_index)
-        rebuilt = self.decoder2(self.decoder1(latent, edge_index), edge_index)
-        score = self.error(rebuilt, features, valid)
-        return score, self.decision(score, self.setting(threshold))
-
-
-def _blocks(config: LLPNetConfig) -> list[nn.EdgeConv]:
-    network, bits = config.network, config.quantization
-    widths = (len(TRACK_FIELDS), network.width, network.latent, network.width, len(TRACK_FIELDS))
-
-    def dense(layer: int, inputs: int, outputs: int) -> nn.Dense:
-        precision = (
-            nn.Precision(bits.weight_bits[layer], bits.activation_bits[layer]) if bits else None
-        )
-        # The latent and the rebuilt features, which end the second and fourth blocks, are signed.
-        return nn.Dense(inputs, outputs, relu=layer % 4 != 3, precision=precision)
-
-    return [
-        nn.EdgeConv(
-            dense(2 * block, 2 * widths[block] + (_EDGE_FEATURES if block == 0 else 0), hidden),
-            dense(2 * block + 1, hidden, widths[block + 1]),
-        )
-        for block, hidden in enumerate(network.hidden or widths[1:])
-    ]
+        return self.encoder2(hidden, edge_index), features, edge_index, valid

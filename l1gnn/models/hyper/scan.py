@@ -1,4 +1,4 @@
-"""`l1gnn scan`: a search over HyPER's settings, by Optuna."""
+"""A search over HyPER's settings, by Optuna."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import optuna
-import yaml
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import TrialState
 
 from l1gnn.errors import L1gnnError
-from l1gnn.files import Files, as_paths, check_all_readable, check_writable, digest, replacing
-from l1gnn.models.config import AnyConfig, read_config
+from l1gnn.files import check_writable, digest
+from l1gnn.models.config import write_config
 from l1gnn.models.fit import Diverged, Run
 from l1gnn.models.hyper.config import HyperConfig, Range
 from l1gnn.models.kinds import new_task
@@ -35,30 +34,26 @@ _FIGURE = "event efficiency"
 _JOURNAL, _BEST = "trials.jsonl", "best.yaml"
 
 
-def scan(
-    config: AnyConfig | str | Path,
-    data: Files,
-    output: str | Path,
+def search(
+    config: HyperConfig,
+    data: Sequence[Path],
+    validation: Sequence[Path],
+    folder: Path,
+    inputs: Sequence[Path],
     *,
     trials: int,
-    validation: Files = (),
-    device: str = "cpu",
+    device: str,
 ) -> optuna.Study:
-    """Train until the folder `output` holds this many trials, and write the best config there.
+    """Train until the folder holds this many trials, and write the best config there.
 
     Each is judged by its event efficiency on the validation events, and ends early if it lags.
     """
-    data, validation, folder = as_paths(data), as_paths(validation), Path(output)
-    inputs = [*data, *validation]
-    if isinstance(config, str | Path):
-        inputs, config = [*inputs, Path(config)], read_config(config)
-    if not isinstance(config, HyperConfig) or trials < 1:
-        raise L1gnnError("A scan needs a config with `model: hyper`, and one trial or more.")
+    if trials < 1:
+        raise L1gnnError("A scan needs one trial or more.")
     space = config.scan or PAPER_SPACE
     for key, values in space.items():  # now, not hours into the scan
         for value in (values.low, values.high) if isinstance(values, Range) else values:
             _with(config, {key: value})
-    check_all_readable([*data, *validation] if data else [])
     for name in (_JOURNAL, _BEST):
         check_writable(folder / name, inputs=inputs)
     if (folder / _BEST).exists() and not (folder / _JOURNAL).exists():
@@ -73,11 +68,7 @@ def scan(
         study.optimize(objective, n_trials=1)
     if not study.get_trials(states=(TrialState.COMPLETE,)):
         raise L1gnnError("Every trial diverged; lower `training.learning_rate`.")
-    best = _with(config, study.best_params).model_dump(
-        mode="json", exclude={"scan"}, exclude_none=True
-    )
-    with replacing(folder / _BEST) as scratch:
-        scratch.write_text(yaml.safe_dump(best, sort_keys=False), "utf-8")
+    write_config(_with(config, study.best_params), folder / _BEST)
     return study
 
 

@@ -1,13 +1,13 @@
-"""What `l1gnn evaluate` prints."""
+"""What `l1gnn evaluate` prints for HyPER."""
 
 from collections.abc import Iterator
 
-from l1gnn.physics.figures import Evaluation
+from l1gnn.physics.tops.figures import Evaluation
 
 _COLUMN = 16
 
 
-def summary(evaluation: Evaluation) -> Iterator[str]:
+def tops_summary(evaluation: Evaluation) -> Iterator[str]:
     network, baseline = evaluation.network, evaluation.chi_squared
     yield (
         f"Event efficiency of {evaluation.model} ({evaluation.arithmetic}): {network.all_events} "

@@ -1,0 +1,83 @@
+"""What `evaluate`, `threshold` and `scan` print for a model on tracks."""
+
+from collections.abc import Iterator, Sequence
+
+from l1gnn.physics.trigger.counts import CUTS
+from l1gnn.physics.trigger.figures import AtRate, TriggerEvaluation, WorkingPoint
+from l1gnn.physics.trigger.grid import GridScan
+
+
+def trigger_summary(found: TriggerEvaluation) -> Iterator[str]:
+    purpose = f", set for {found.threshold_rate_khz:g} kHz," if found.threshold_rate_khz else ""
+    yield f"The threshold of {found.model} ({found.arithmetic}){purpose} is {found.threshold:.6g}."
+    if at_rate := found.at_rate:
+        yield f"On this background it gives {at_rate.own_threshold.rate}."
+    rows = [
+        (
+            each.file,
+            each.origin.split if each.origin else "",
+            f"{each.accepted.total:,}",
+            each.accepted.passed,
+            each.accepted,
+            each.overflow.passed,
+        )
+        for each in found.files
+    ]
+    yield from _table(("File", "Split", "Events", "Accepted", "Share", "Overflows"), rows)
+    if at_rate:
+        yield from _at_rate(at_rate)
+
+
+def _at_rate(found: AtRate) -> Iterator[str]:
+    yield f"\nWithin {found.requested_khz:,g} kHz on this background:"
+    yield f"Network: {threshold_line(found.network)}"
+    points: dict[str, WorkingPoint | None] = {"Network": found.network}
+    for number, (name, cut) in enumerate(found.counting_cuts.items(), 1):
+        yield f"Cut {number}: {cut.threshold + 1:g} or more {CUTS[name]} give {cut.rate}."
+        points[f"Cut {number}"] = cut
+    points["99.9% rejection"] = found.at_999_rejection
+    rows: list[Sequence[object]] = [
+        (
+            name,
+            *(point.efficiencies[name] if point else "too few" for point in points.values()),
+            auc,
+        )
+        for name, auc in found.auc.items()
+    ]
+    if found.network.mean_efficiency:
+        rows.append(
+            ("mean", *(point.mean_efficiency if point else "" for point in points.values()), "")
+        )
+    if rows:
+        yield from _table(("Efficiency", *points, "AUC"), rows)
+
+
+def threshold_line(point: WorkingPoint) -> str:
+    caveat = "" if point.rate.reuse_is_known else ", if no pile-up interaction is reused"
+    return f"scores above {point.threshold:.6g} give {point.rate}{caveat}."
+
+
+def grid_summary(scan: GridScan) -> Iterator[str]:
+    points = [
+        (f"{p.radius_mm:g}", p.latent, p.seed, p.at_rejection.mean_efficiency) for p in scan.points
+    ]
+    yield from _table(("Radius [mm]", "Latent", "Seed", "Mean efficiency"), points)
+    choices = [
+        (
+            group,
+            f"{each.radius_mm:g}",
+            each.latent,
+            f"{each.predicted_efficiency:.3f}",
+            each.file_name,
+        )
+        for group, each in scan.working_points.items()
+    ]
+    yield from _table(("Best for", "Radius [mm]", "Latent", "Fitted efficiency", "Config"), choices)
+
+
+def _table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> Iterator[str]:
+    cells = [list(map(str, row)) for row in (headings, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    yield ""
+    for row in cells:
+        yield "  ".join(map(str.ljust, row, widths)).rstrip()

@@ -1,0 +1,89 @@
+"""What a model on tracks accepts at a given rate, beside two counting cuts."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from l1gnn.cluster import Cluster
+from l1gnn.errors import L1gnnError
+from l1gnn.flow.scoring import Columns, Scorer
+from l1gnn.physics.trigger.counts import CUTS
+from l1gnn.physics.trigger.figures import AtRate, FileFigures, Separation, TriggerEvaluation
+from l1gnn.physics.trigger.plots import write_plots
+from l1gnn.physics.trigger.rates import COLLISION_RATE_KHZ, Background
+from l1gnn.physics.trigger.samples import Sample
+from l1gnn.ratio import Ratio
+
+PAPERS_RATE_KHZ = 30.0
+_RATE_AT_999_KHZ = COLLISION_RATE_KHZ / 1000
+
+
+def evaluate_trigger(
+    scorer: Scorer,
+    samples: Sequence[Sample],
+    rate_khz: float | None,
+    plots: Path | None,
+    cluster: Cluster,
+) -> TriggerEvaluation:
+    """Without background, only what the model's own threshold accepts of each file."""
+    form, background = scorer.form, None
+    if form.threshold is None:
+        raise L1gnnError(f"{scorer.model.path} has no threshold; `l1gnn threshold` sets one.")
+    if rate_khz is not None or plots or any(sample.is_background for sample in samples):
+        rate_khz = (form.rate_khz or PAPERS_RATE_KHZ) if rate_khz is None else rate_khz
+        (background := Background(samples)).check_size(rate_khz)
+    scored = scorer.score_files([sample.path for sample in samples], cluster)
+    results = dict(zip(samples, scored, strict=True))
+    evaluation = TriggerEvaluation(
+        model=scorer.model.path.stem,
+        arithmetic="bit-exact" if form.is_quantized else "float",
+        threshold=form.threshold,
+        threshold_rate_khz=form.rate_khz,
+        files=[
+            FileFigures(
+                file=sample.path.name,
+                origin=sample.origin,
+                is_background=sample.is_background,
+                accepted=Ratio.of(columns["accept"]),
+                overflow=Ratio.of(columns["overflow"]),
+            )
+            for sample, columns in results.items()
+        ],
+        at_rate=None,
+    )
+    if background and rate_khz:
+        inclusive = Background([sample for sample in samples if sample.is_inclusive])
+        unweighted = separation(inclusive, results)
+        evaluation.at_rate = _at_rate(background, unweighted, results, rate_khz, form.threshold)
+        if plots:
+            title = f"{evaluation.model} ({evaluation.arithmetic}), true production points"
+            write_plots(plots, title, evaluation.at_rate, unweighted)
+    return evaluation
+
+
+def separation(
+    background: Background, results: Mapping[Sample, Columns], column: str = "score"
+) -> Separation:
+    return Separation(background, {sample: found[column] for sample, found in results.items()})
+
+
+def _at_rate(
+    background: Background,
+    unweighted: Separation,
+    results: Mapping[Sample, Columns],
+    rate_khz: float,
+    own_threshold: float,
+) -> AtRate:
+    stitched = {column: separation(background, results, column) for column in ("score", *CUTS)}
+    reaches_999 = unweighted.background.lowest_rate_khz <= _RATE_AT_999_KHZ
+    return AtRate(
+        requested_khz=rate_khz,
+        network=stitched["score"].at_rate(rate_khz),
+        own_threshold=stitched["score"].at_threshold(own_threshold),
+        counting_cuts={
+            cut: stitched[cut].at_threshold(stitched[cut].within(rate_khz)) for cut in CUTS
+        },
+        at_999_rejection=unweighted.at_rate(_RATE_AT_999_KHZ) if reaches_999 else None,
+        auc=unweighted.auc(),
+        roc=unweighted.curve(),
+        rate_curves={column: each.curve() for column, each in stitched.items()},
+    )

@@ -1,0 +1,114 @@
+"""A model's results for the events of files, in parts that Dask's workers can share."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from l1gnn.cluster import Cluster
+from l1gnn.data.frames import Frames, TrackFraming
+from l1gnn.data.jets.frames import JetFraming
+from l1gnn.data.jets.options import JetReading
+from l1gnn.data.jets.read import read_jets
+from l1gnn.data.jets.tops import JET_OUTPUTS, Tops
+from l1gnn.data.read import read_tracks, track_spans
+from l1gnn.flow.engine import EngineName, Form, load_form, load_twin
+from l1gnn.flow.model_files import ModelFile
+from l1gnn.progress import progress
+
+Columns = dict[str, NDArray[Any]]
+_SPAN_EVENTS = 5_000
+# Below these, one process is done before workers have started.
+_QUICK_TRACK_EVENTS, _QUICK_JET_BYTES = 20_000, 10_000_000
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """`twin` takes the model as it was in float; `counts` adds those of the counting cuts."""
+
+    model: ModelFile
+    engine: EngineName
+    threshold: float | None = None
+    reading: JetReading | None = None
+    twin: bool = False
+    counts: bool = False
+
+    @cached_property
+    def form(self) -> Form:
+        return load_twin(self.model) if self.twin else load_form(self.model, self.engine)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker loads the form for itself."""
+        return {name: value for name, value in vars(self).items() if name != "form"}
+
+    def score_files(self, files: Sequence[Path], cluster: Cluster) -> list[Columns]:
+        """The model's outputs and `overflow`, for each file; nothing for one without events."""
+        on_tracks = isinstance(self.form.framing, TrackFraming)
+        parts: list[tuple[int, range | None]] = []
+        for file, path in enumerate(files):
+            spans = track_spans(path, _SPAN_EVENTS) if on_tracks else []
+            parts += [(file, span) for span in spans] or [(file, None)]
+        sizes = [len(span) if span else files[file].stat().st_size for file, span in parts]
+        quick = sum(sizes) < (_QUICK_TRACK_EVENTS if on_tracks else _QUICK_JET_BYTES)
+        scorer = (
+            replace(self, model=ModelFile(self.model.path.absolute()))
+            if cluster.is_remote
+            else self
+        )
+        paths = [path.absolute() if cluster.is_remote else path for path in files]
+        done: dict[int, Columns] = {}
+        with progress("Scoring", 0 if quick else len(parts)) as advance:
+            jobs = [(scorer, paths[file], span) for file, span in parts]
+            for place, columns in cluster.run(Scorer._score, jobs, quick=quick):
+                done[place] = columns
+                advance(1)
+        found: list[list[Columns]] = [[] for _ in files]
+        for place, (file, _) in enumerate(parts):
+            found[file].append(done.pop(place))
+        return list(map(_joined, found))
+
+    def _score(self, path: Path, span: range | None) -> Columns:
+        if self.form.is_quantized:
+            same_bits: Any = nullcontext()
+        else:
+            from l1gnn.models.score import one_thread
+
+            same_bits = one_thread()
+        with same_bits:
+            return _joined(list(self._chunks(path, span)))
+
+    def _chunks(self, path: Path, span: range | None) -> Iterator[Columns]:
+        framing = self.form.framing
+        if isinstance(framing, JetFraming):
+            for jets in read_jets([path], (self.reading or JetReading()).without_truth()):
+                columns = self._run(framing.frame_jets(jets))
+                if self.form.finds_tops:  # users count jets as their file does, not as the frame
+                    places = Tops.of(columns, framing.places(jets)).places.reshape(len(jets), -1)
+                    columns.update(zip(JET_OUTPUTS, places.T, strict=True))
+                yield columns
+            return
+        assert isinstance(framing, TrackFraming)
+        if not self.counts:
+            yield from map(
+                self._run, map(framing.frame, read_tracks(path, framing.quantities, span))
+            )
+            return
+        from l1gnn.physics.trigger.counts import QUANTITIES, counting_cuts
+
+        for tracks in read_tracks(path, framing.quantities | QUANTITIES, span):
+            yield self._run(framing.frame(tracks)) | counting_cuts(framing.selected(tracks))
+
+    def _run(self, frames: Frames) -> Columns:
+        threshold = self.form.threshold if self.threshold is None else self.threshold
+        found = self.form.run(frames, self.form.framing.thresholds(threshold or 0, len(frames)))
+        return {**found, "accept": found["accept"] != 0, "overflow": frames.overflow}
+
+
+def _joined(parts: Sequence[Columns]) -> Columns:
+    names = parts[0] if parts else ()
+    return {name: np.concatenate([part[name] for part in parts]) for name in names}

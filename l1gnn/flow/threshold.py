@@ -1,0 +1,71 @@
+"""`l1gnn threshold`: a copy of a model whose own threshold gives a requested rate."""
+
+from pathlib import Path
+
+from l1gnn.cluster import Cluster
+from l1gnn.data.frames import TrackFraming
+from l1gnn.errors import L1gnnError
+from l1gnn.files import Files, as_paths, check_all_readable, check_writable, replacing
+from l1gnn.flow.evaluate_trigger import PAPERS_RATE_KHZ, separation
+from l1gnn.flow.model_files import ModelFile
+from l1gnn.flow.scoring import Scorer
+from l1gnn.physics.trigger.figures import WorkingPoint
+from l1gnn.physics.trigger.rates import Background
+from l1gnn.physics.trigger.samples import sorted_samples
+from l1gnn.reference import Stamp, read_qonnx
+
+
+def set_threshold(
+    model: str | Path,
+    files: Files,
+    output: str | Path,
+    *,
+    rate_khz: float = PAPERS_RATE_KHZ,
+    workers: int | None = None,
+    scheduler: str | None = None,
+) -> WorkingPoint:
+    """Store the lowest threshold that keeps to the rate on the background of `files`.
+
+    Generated signal samples are left out; any file from elsewhere counts as minimum bias.
+    """
+    found, files, output = ModelFile.find(model), as_paths(files), Path(output)
+    check_all_readable(files)
+    check_writable(output, inputs=[found.path, *files])
+    scorer = Scorer(found, found.fastest_engine)
+    if not isinstance(scorer.form.framing, TrackFraming):
+        raise L1gnnError("A threshold for a rate needs a model on tracks, such as llpnet.")
+    samples = sorted_samples(files)
+    background = Background(
+        sorted_samples((), [each.path for each in samples if each.is_background or not each.origin])
+    )
+    background.check_size(rate_khz)
+    with Cluster(workers, scheduler) as cluster:
+
+        def working_point(each: Scorer) -> WorkingPoint:
+            scored = each.score_files([sample.path for sample in background.samples], cluster)
+            return separation(
+                background, dict(zip(background.samples, scored, strict=True))
+            ).at_rate(rate_khz)
+
+        point = working_point(scorer)
+        scorer.form.framing.thresholds(point.threshold, 1)  # refuses one that the port cannot take
+        if found.is_qonnx:
+            _restamp(found.path, output, point.threshold, rate_khz)
+            return point
+        from l1gnn.models.store import load_float_twin, save_model
+
+        trained, twin = found.trained(), load_float_twin(found.path)
+        trained.default_threshold, trained.rate_khz = point.threshold, rate_khz
+        if twin:
+            twin.default_threshold = working_point(Scorer(found, "brevitas", twin=True)).threshold
+    save_model(trained, output, twin)
+    return point
+
+
+def _restamp(source: Path, output: Path, threshold: float, rate_khz: float) -> None:
+    model = read_qonnx(source)
+    Stamp(selection=Stamp.read(model).selection, threshold=threshold, rate_khz=rate_khz).write(
+        model
+    )
+    with replacing(output) as scratch:
+        scratch.write_bytes(model.SerializeToString())

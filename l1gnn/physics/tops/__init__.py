@@ -1,0 +1,1 @@
+"""How well a network finds top quarks."""

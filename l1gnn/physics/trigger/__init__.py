@@ -1,0 +1,1 @@
+"""What a trigger on tracks accepts, and at what rate."""

@@ -1,0 +1,53 @@
+"""The files of a trigger study, sorted into background and signal."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from l1gnn.data.origin import Origin, read_origin
+from l1gnn.data.recipes import MINBIAS, signal_point
+from l1gnn.errors import L1gnnError
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One file. It has an origin if `l1gnn generate` made it."""
+
+    path: Path
+    origin: Origin | None
+    is_background: bool
+
+    @property
+    def name(self) -> str:
+        return self.origin.recipe if self.origin else self.path.name
+
+    @property
+    def is_inclusive(self) -> bool:
+        """Whether its events are ordinary bunch crossings."""
+        return self.is_background and (not self.origin or self.origin.recipe == MINBIAS.name)
+
+
+def sorted_samples(files: Sequence[Path], minimum_bias: Sequence[Path] = ()) -> list[Sample]:
+    """Generated samples tell what they are. Other files are background only as `minimum_bias`."""
+    samples: dict[object, Sample] = {}
+    for path in (*minimum_bias, *files):
+        origin = read_origin(path)
+        sample = Sample(path, origin, not origin.is_signal if origin else path in minimum_bias)
+        if path in minimum_bias and not sample.is_background:
+            raise L1gnnError(f"{path} is a sample of {sample.name}, not of background.")
+        stream = (origin.recipe, origin.split, origin.seed) if origin else path.resolve()
+        if (first := samples.setdefault(stream, sample)) is not sample:
+            raise L1gnnError(
+                f"{first.path} and {path} hold the same events, which would count twice; leave one "
+                "out, or generate it with another --seed."
+            )
+    return sorted(samples.values(), key=_order)
+
+
+def _order(sample: Sample) -> tuple[object, ...]:
+    """Minimum bias, the QCD bins, the signal by mass and lifetime, and then other files."""
+    if not sample.origin:
+        return (not sample.is_background, 1)
+    if sample.is_background:
+        return (False, 0, 0 if sample.is_inclusive else int(sample.name.split("-")[1]))
+    return (True, 0, signal_point(sample.name))

@@ -1,0 +1,88 @@
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import psutil
+import pytest
+from distributed import Client, LocalCluster
+
+from l1gnn.cluster import Cluster
+from l1gnn.data.read import read_tracks, track_spans
+from l1gnn.errors import L1gnnError
+from l1gnn.flow import scoring
+from l1gnn.flow.predict import predict
+from l1gnn.models.store import save_model
+from l1gnn.shipped import JET_SAMPLE
+from tests.data.test_read import write_delphes
+from tests.networks import TINY, llpnet, random_tracks
+
+pytestmark = pytest.mark.xdist_group("cluster")
+
+
+def test_a_killed_worker_loses_only_the_job_in_hand(tmp_path):
+    def job(number):
+        with (tmp_path / "log").open("a") as log:
+            print(number, file=log)
+        if number == 9 and not (tmp_path / "killed").exists():
+            (tmp_path / "killed").touch()
+            subprocess.run(["sleep", "1"])  # lets the results before it reach the client
+            os.kill(os.getpid(), signal.SIGKILL)
+        return number**2
+
+    before = set(psutil.Process().children(recursive=True))
+    with Cluster(2) as cluster:
+        found = dict(cluster.run(job, [(number,) for number in range(12)]))
+        with pytest.raises(OSError, match=r"Timed out|closed"):  # nobody else can send it code
+            Client(cluster._local.scheduler_address.replace("tls", "tcp"), timeout=1)
+        started = set(psutil.Process().children(recursive=True)) - before
+    assert found == {number: number**2 for number in range(12)}
+    assert sorted(map(int, (tmp_path / "log").read_text().split())) == sorted([*range(12), 9])
+    assert started
+    assert not psutil.wait_procs(started, timeout=20)[1]
+
+
+def test_any_workers_give_the_same_results_and_the_same_errors(study, tmp_path, monkeypatch):
+    monkeypatch.setattr(scoring, "_SPAN_EVENTS", 400)
+    monkeypatch.chdir(tmp_path)
+    save_model(llpnet(TINY | {"quantization": None}), model := tmp_path / "m")
+    write_delphes(tmp_path / "d.root", random_tracks(np.random.default_rng(0), [2, 0, 5] * 300))
+    files = [study["minbias"], "d.root", study["qcd-30-50"]]
+    alone = predict(model, files, engine="brevitas", workers=1)
+    assert len(alone) == 2_600
+    assert predict(model, files, engine="brevitas", workers=2).equals(alone)
+    with LocalCluster(
+        n_workers=3, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
+    ) as theirs:
+        address = theirs.scheduler_address
+        assert predict("m", files, engine="brevitas", scheduler=address).equals(alone)
+        assert predict("hyper", [JET_SAMPLE], scheduler=address).equals(
+            predict("hyper", JET_SAMPLE)
+        )
+        with pytest.raises(L1gnnError, match="has no column"):
+            predict(model, [*files, JET_SAMPLE], engine="brevitas", scheduler=address)
+        versions = iter(["ours"])
+        monkeypatch.setattr("l1gnn.cluster.toolkit_digest", lambda: next(versions, "theirs"))
+        with pytest.raises(L1gnnError, match="another version"):
+            predict(model, files, engine="brevitas", scheduler=address)
+    with pytest.raises(L1gnnError, match="No Dask scheduler answers"):
+        predict(model, files, engine="brevitas", scheduler="carrier-pigeon://nowhere")
+
+
+def test_spans_cover_a_file_once(study):
+    spans = track_spans(study["minbias"], 400)
+    assert spans == [range(1_000), range(1_000, 1_500)]
+    parts = [next(read_tracks(study["minbias"], {"pt"}, span)).columns["pt"] for span in spans]
+    whole = [each.columns["pt"] for each in read_tracks(study["minbias"], {"pt"})]
+    np.testing.assert_array_equal(np.concatenate(parts), np.concatenate(whole))
+
+
+def test_a_script_without_a_main_guard_runs_once(tmp_path):
+    (script := tmp_path / "script.py").write_text(
+        "from l1gnn.cluster import Cluster\n"
+        "with Cluster(2) as cluster:\n"
+        "    print(sorted(cluster.run(pow, [(2, 3), (3, 2)])))\n"
+    )
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=120)
+    assert (done.stdout, done.stderr) == ("[(0, 8), (1, 9)]\n", "")
