@@ -2,7 +2,8 @@
 #              firmware and its report, in build/<model>
 # make test    lint, types, tests and co-simulation
 # make bench   the speed of each step
-# make check-install   both shipped models, from a clean wheel and a clean git install
+# make physics remakes docs/physics.md; hours the first time
+# make check-install   the shipped models, from a clean wheel and a clean git install
 
 PYTHON ?= python3
 MODEL = llpnet
@@ -13,7 +14,7 @@ DATA =
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: synth test lint bench check-install
+.PHONY: synth test lint bench physics check-install
 
 # Passed through the environment, so that the shell never reads a file's name as code.
 synth: export L1GNN_MODEL := $(value MODEL)
@@ -33,6 +34,9 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python bench/speed.py
+
+physics: $(READY)
+	$(BIN)/python bench/physics.py $(wildcard ../shared/data/delphes_*_pu140.root)
 
 check-install:
 	PYTHON=$(PYTHON) bench/install.sh

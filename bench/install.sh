@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the wheel and the git checkout in clean environments, and builds both shipped models in each.
+# Installs the wheel and the git checkout in clean environments, and builds the shipped models in each.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
@@ -23,7 +23,7 @@ for way in wheel git; do
         ln -s "$usual_cache/$kind" "$L1GNN_CACHE"
     done
     "$way/bin/l1gnn" doctor
-    for model in llpnet hyper; do
+    for model in llpnet llpnet-tagger hyper; do
         "$way/bin/l1gnn" synth $model -o "built from $way/$model"
         test -s "built from $way/$model/report.html"
     done

@@ -36,7 +36,10 @@ def llpnet(settings, seed=0):
 
 
 def random_llpnet(seed):
-    """A network of random widths and bit widths, and lanes for it. Odd seeds search all pairs."""
+    """A network of random widths and bit widths, and lanes for it. Odd seeds search all pairs.
+
+    Every third is a tagger, and every third has a weighted, capped error.
+    """
     rng = np.random.default_rng(seed)
 
     def between(low, high):
@@ -61,6 +64,13 @@ def random_llpnet(seed):
             "activation_bits": [between(3, 9) for _ in range(8)],
         },
     }
+    network = settings["network"]
+    if seed % 3 == 1:
+        network |= {"track_error_cap": 2 ** between(2, 7), "error_weights": {"d0": 4, "pt": 0.5}}
+    if seed % 3 == 2:
+        settings["model"] = "llpnet-tagger"
+        network |= {"hidden": network["hidden"][:2], "head": between(2, 5)}
+        settings["quantization"] = {key: x[:6] for key, x in settings["quantization"].items()}
     return llpnet(settings, seed), lanes
 
 

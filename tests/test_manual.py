@@ -1,6 +1,7 @@
 """Every command and example of the manual, run as written.
 
-Small networks stand in for the shipped ones, and options that set a size are cut down.
+Small networks stand in for the shipped ones, a toy for Pythia's tracks, and
+options that set a size are cut down.
 """
 
 import re
@@ -21,14 +22,15 @@ from l1gnn.models.store import save_model
 from l1gnn.shipped import JET_SAMPLE, SHIPPED, TARGETS
 from l1gnn.target import read_target
 from tests.jets import SMALL, hyper
-from tests.networks import TINY, llpnet, write_random_sample
+from tests.networks import TINY, TINY_TAGGER, llpnet, write_random_sample
 
 pytestmark = pytest.mark.xdist_group("manual")
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 SHORT = {"training": {"epochs": 1}, "quantization": {"epochs": 0}}
 HYPER = {"model": "hyper", "network": SMALL | {"steps": 1}} | SHORT
-SIZES = {"--events": "24", "--pool-size": "100", "--trials": "1"}
+SIZES = {"--events": "60", "--pool-size": "1500", "--trials": "1", "--rate-khz": "14000"}
+GRID = {"scan": {"radius_mm": [0.9], "latent": [2], "rejection": 0.5}}
 
 
 def blocks(page, language):
@@ -41,15 +43,17 @@ def having(*languages):
 
 
 @pytest.fixture
-def desk(tmp_path, monkeypatch):
+def desk(tmp_path, monkeypatch, toy_pythia):
     """A folder with the files that the manual takes its reader to have."""
     (shipped := tmp_path / "shipped").mkdir()
     for name, model, config in (
-        ("llpnet", llpnet(TINY), TINY | SHORT),
+        ("llpnet", llpnet(TINY), TINY | SHORT | GRID),
+        ("llpnet-tagger", llpnet(TINY_TAGGER), TINY_TAGGER | SHORT),
         ("hyper", hyper(HYPER), HYPER),
     ):
         save_model(model, shipped / f"{name}.safetensors")
         (shipped / f"{name}.yaml").write_text(yaml.safe_dump(config))
+    shutil.copy(shipped / "llpnet.yaml", shipped / "llpnet-wp1.yaml")
     for name in TARGETS:
         shutil.copy(SHIPPED / f"{name}.yaml", shipped)
     for module in ("shipped", "flow.model_files", "target"):
@@ -74,9 +78,6 @@ def run(line, monkeypatch):
     ]
     if words[0] == "make":
         subprocess.run([*words, "--dry-run"], cwd=ROOT, check=True, capture_output=True)
-    elif words[0] == "python":
-        monkeypatch.setattr(sys, "argv", words[1:])
-        exec((ROOT / words[1]).read_text(), {"__name__": "__main__"})
     # `make check-install` runs pip, and tests/vendor the scripts that are for the vendors' tools.
     elif words[0] not in ("pip", "source", "(cd"):
         assert words[0] == "l1gnn"

@@ -11,22 +11,28 @@ from l1gnn.nn.dense import Dense
 from l1gnn.nn.layer import Layer
 from l1gnn.nn.onnx_writer import OnnxWriter
 
+_MOST_PADDING = 3
+
+
+def _largest(messages: Tensor, target: Tensor, nodes: int) -> Tensor:
+    degree, width = torch.bincount(target, minlength=nodes), messages.shape[1]
+    if not nodes or not degree.all() or degree.max() * nodes > _MOST_PADDING * len(target):
+        index = target[:, None].expand_as(messages)
+        return messages.new_zeros(nodes, width).scatter_reduce_(
+            0, index, messages, "amax", include_self=False
+        )
+    # Every node takes as many messages as the busiest, by repeating its last one.
+    ranks = torch.arange(int(degree.max()), device=target.device)[:, None]
+    rows = torch.argsort(target, stable=True)[degree.cumsum(0) - degree + ranks.minimum(degree - 1)]
+    return messages.index_select(0, rows.flatten()).view(-1, nodes, width).amax(0)
+
 
 class _LargestMessage(torch.autograd.Function):
     """Each target's largest message: as by `scatter_reduce`, gradient too, but faster on a CPU."""
 
     @staticmethod
     def forward(ctx: Any, messages: Tensor, target: Tensor, nodes: int) -> Tensor:
-        degree = torch.bincount(target, minlength=nodes)
-        # Every node takes as many messages as the busiest, by repeating its last one.
-        ranks = torch.arange(int(degree.max()) if nodes else 1, device=target.device)[:, None]
-        rows = degree.cumsum(0) - degree + torch.minimum(ranks, degree - 1)
-        rows = torch.argsort(target, stable=True)[rows]
-        largest = (
-            messages.index_select(0, rows.flatten()).view(*rows.shape, messages.shape[1]).amax(0)
-        )
-        if not degree.all():
-            largest[degree == 0] = 0
+        largest = _largest(messages, target, nodes)
         ctx.save_for_backward(messages, target, largest)
         return largest
 

@@ -136,17 +136,20 @@ class WideMul(Layer):
 
 
 class Sum(Layer):
-    """One column: the sum of a row's `width` columns."""
+    """One column: the sum of a row's `width` columns, each times its weight if any are given."""
 
-    def __init__(self, width: int) -> None:
+    weights: Tensor
+
+    def __init__(self, width: int, weights: Sequence[float] = ()) -> None:
         super().__init__()
-        self.width = width
+        column = torch.tensor([*weights] or [1] * width, dtype=torch.float32)[:, None]
+        self.register_buffer("weights", column, persistent=False)
 
     def forward(self, x: Tensor) -> Tensor:
-        return x.sum(dim=-1, keepdim=True)
+        return x @ self.weights
 
     def export(self, onnx: OnnxWriter, x: str) -> str:
-        return onnx.node("MatMul", x, onnx.constant("ones", np.ones((self.width, 1))))
+        return onnx.node("MatMul", x, onnx.constant("weights", to_numpy(self.weights)))
 
 
 class SumOfSquares(Sum):

@@ -1,4 +1,4 @@
-# LLPNet at the paper's WP-2. docs/training.md has the commands that made the shipped model.
+# LLPNet at the paper's WP-2. docs/llp.md has the commands that made the shipped model.
 format_version: 1
 model: llpnet
 capacity: 216
@@ -11,19 +11,22 @@ graph:
 network:
   width: 32
   latent: 6
+  feature_scales: {pt: 4, p: 8}
+  error_weights: {d0: 16}
+  track_error_cap: 32
 
 # Lists have a value for each linear layer: two for each of the four blocks.
 training:
-  epochs: 10
-  batch_events: 16
-  learning_rate: 0.003
+  epochs: 8
+  optimiser: muon
+  learning_rate: 0.006
   schedule: cosine
   sparsity: [0.6, 0.87, 0.6, 0.2, 0.5, 0.87, 0.6, 0.3]
-  accepted_fraction: 0.01
-  seed: 1
+  validation_fraction: 0.1
+  seed: 0
 
 # The two 32 x 32 layers run on every edge and decide the size; the narrow ones need the bits.
 quantization:
   weight_bits: [6, 4, 6, 6, 6, 4, 6, 6]
   activation_bits: [6, 7, 9, 9, 6, 7, 9, 9]
-  epochs: 8
+  epochs: 4

@@ -16,30 +16,39 @@ from l1gnn.tools.verilator import lint
 from tests.browser import shown
 from tests.conftest import SHARED
 
+TRIGGERS = pytest.mark.parametrize("name", ["llpnet", "llpnet-tagger"])
 
-def test_the_shipped_model_is_wp2_and_was_made_by_its_config():
+
+def test_the_shipped_model_is_wp2():
     config = ModelFile.find("llpnet").trained().config
-    assert config == read_config("llpnet")
     assert (config.graph.radius_mm, config.network.latent, config.capacity) == (0.9, 6, 216)
     assert (config.graph.search, config.graph.neighbours) == ("window", 4)
 
 
-def test_the_shipped_model_accepts_most_of_its_signal_sample():
-    assert np.mean(predict("llpnet", [SAMPLE])["accept"]) > 0.5
+@TRIGGERS
+def test_a_shipped_trigger_is_set_for_30_khz_and_accepts_most_of_its_signal(name):
+    model = ModelFile.find(name).trained()
+    assert (model.config, model.rate_khz) == (read_config(name), 30)
+    assert np.mean(predict(name, [SAMPLE])["accept"]) > 0.5
 
 
-def test_the_shipped_model_separates_other_peoples_simulation(delphes):
-    scores = predict("llpnet", [delphes["minbias"], delphes["signal"]])["score"]
-    assert roc_auc_score(np.arange(120) >= 60, scores) >= 0.85
+@TRIGGERS
+def test_its_threshold_holds_on_other_peoples_simulation(name, delphes):
+    found = predict(name, [delphes["minbias"], delphes["signal"]])
+    assert roc_auc_score(np.arange(120) >= 60, found["score"]) >= 0.85
+    background, signal = found["accept"].to_numpy().reshape(2, 60).sum(axis=1)
+    assert background <= 1
+    assert signal >= 30
 
 
 @pytest.mark.xdist_group("shipped")
-def test_the_shipped_model_synthesises_within_its_budget(l1gnn, tmp_path):
+@TRIGGERS
+def test_a_shipped_trigger_synthesises_within_its_budget(name, l1gnn, tmp_path):
     outside = sorted(SHARED.glob("delphes_*_pu140.root"))
-    done = l1gnn("synth", "llpnet", "--data", SAMPLE, *outside, cwd=tmp_path)
+    done = l1gnn("synth", name, "--data", SAMPLE, *outside, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    folder = tmp_path / "build" / "llpnet"
-    lint(folder / "rtl", "llpnet_top")
+    folder = tmp_path / "build" / name
+    lint(folder / "rtl", f"{name.replace('-', '_')}_top")
     report = json.loads((folder / "report.json").read_text())
     checked, used = report["verification"], report["resources"]
     assert (checked["events"], checked["mismatches"]) == (50 + 60 * len(outside), 0)
@@ -47,10 +56,11 @@ def test_the_shipped_model_synthesises_within_its_budget(l1gnn, tmp_path):
     assert (report["capacity"]["nodes"], report["interval_cycles"]) == (216, 54)
     assert 108 < report["latency_cycles"] <= 234
     assert 2 < report["logic_levels"] <= 6
-    for name, limit in {"lut": 432_000, "ff": 864_000, "dsp": 3072, "bram36": 672}.items():
-        assert 0 < used[name] <= limit
+    assert (used["lut"] > 10_000, report["default_threshold_rate_khz"]) == (True, 30)
+    for kind, limit in {"lut": 432_000, "ff": 864_000, "dsp": 3072, "bram36": 672}.items():
+        assert used[kind] <= limit
         # All but the inverter of the reset belongs to a layer.
-        assert 0 <= used[name] - sum(layer["resources"][name] for layer in report["layers"]) <= 1
+        assert 0 <= used[kind] - sum(layer["resources"][kind] for layer in report["layers"]) <= 1
     assert 0.4 < report["graph"]["kept_edges"] / report["graph"]["true_edges"] < 0.7
 
     page = (folder / "report.html").read_text()
@@ -58,7 +68,7 @@ def test_the_shipped_model_synthesises_within_its_budget(l1gnn, tmp_path):
     (folder / "report.html").unlink()
     assert l1gnn("report", folder).returncode == 0
     assert (folder / "report.html").read_text() == page
-    assert shown(folder / "report.html").startswith("llpnet: PASS")
+    assert shown(folder / "report.html").startswith(f"{report['model']}: PASS")
 
 
 def test_the_shipped_hyper_was_made_by_its_config():

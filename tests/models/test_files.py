@@ -40,7 +40,7 @@ def test_a_heading_with_nothing_under_it_means_its_defaults(tmp_path):
         ("graph: {radius_mm: .nan}", "graph.radius_mm: .*finite"),
         ("graph: {radius_mm: yes}", "radius_mm cannot be yes"),
         ("network: {feature_scales: {d0: 3}}", "power of two"),
-        ("quantization: {weight_bits: [4, 4]}", "weight_bits: .*8 items"),
+        ("quantization: {weight_bits: [4, 4]}", "weight_bits: .*each of the 8 linear"),
         ("capacity: 8\ncapacity: 16", "'capacity' is set twice"),
         ("capacity: [", "not valid YAML"),
         ("capacity:\xa08\ngraph:", "no-break space"),

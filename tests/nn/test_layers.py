@@ -1,3 +1,4 @@
+import pytest
 import torch
 import torch_geometric
 
@@ -15,6 +16,18 @@ def test_float_edge_conv_equals_torch_geometric():
     first, second = nn.Dense(10, 7, relu=True), nn.Dense(7, 4, relu=True)
     theirs = torch_geometric.nn.EdgeConv(torch.nn.Sequential(first, second))
     torch.testing.assert_close(nn.EdgeConv(first, second)(x, edge_index), theirs(x, edge_index))
+
+
+@pytest.mark.parametrize("busy", [0, 200])  # with even degrees, and with one crowded node
+def test_its_gradient_equals_torch_geometrics_even_with_ties(busy):
+    x, edge_index = graph()
+    crowd = torch.stack([torch.randint(len(x), (busy,)), torch.zeros(busy, dtype=torch.long)])
+    edge_index = torch.cat([edge_index, crowd], dim=1)
+    x = x.round().requires_grad_()
+    first, second = nn.Dense(10, 2, relu=True), nn.Dense(2, 4, relu=False)
+    theirs = torch_geometric.nn.EdgeConv(torch.nn.Sequential(first, second))
+    losses = [conv(x, edge_index).square().sum() for conv in (nn.EdgeConv(first, second), theirs)]
+    torch.testing.assert_close(*(torch.autograd.grad(loss, [x, first.weight]) for loss in losses))
 
 
 def test_edge_features_join_the_first_layer():

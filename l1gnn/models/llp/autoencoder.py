@@ -6,35 +6,38 @@ import torch
 from torch import Tensor
 
 from l1gnn import nn
-from l1gnn.models.llp.config import LLPNetConfig
+from l1gnn.models.llp.config import Autoencoder, LLPNetConfig
 from l1gnn.models.llp.encoder import FEATURE_EXPONENT, THRESHOLD_FIELD, TRACK_FIELDS, Encoder
 
 _ERROR_BITS = 9
 
 
 class ReconstructionError(torch.nn.Module):
-    """The mean squared error over an event's tracks and features.
+    """The mean squared error over an event's tracks and features, weighted and capped for a score.
 
-    No track adds more than `cap`, so that one K-short cannot fire the trigger by itself. Training
-    goes without it, or the network would give up on all displaced tracks.
+    The cap keeps one K-short from firing the trigger by itself. Training goes without both: the
+    network would give up on displaced tracks, or learn to rebuild the signal's d0 as well.
     """
 
-    def __init__(self, cap: float | None) -> None:
+    def __init__(self, network: Autoencoder) -> None:
         super().__init__()
-        exponent = 2 * FEATURE_EXPONENT
+        cap, exponent = network.track_error_cap, 2 * FEATURE_EXPONENT
+        self.narrow = nn.Quantize(bits=_ERROR_BITS, exponent=FEATURE_EXPONENT, signed=True)
+        weights = {str(name): weight for name, weight in network.error_weights.items()}
+        self.square = nn.SumOfSquares(
+            len(TRACK_FIELDS), [weights.get(field.name, 1) for field in TRACK_FIELDS]
+        )
         cap_bits = int(math.log2(cap)) - exponent if cap else None
-        # An error that reaches the cap by itself needs no top bit.
-        bits = _ERROR_BITS - bool(cap_bits and cap_bits < 2 * (_ERROR_BITS - 2))
-        self.narrow = nn.Quantize(bits=bits, exponent=FEATURE_EXPONENT, signed=True)
-        self.square = nn.SumOfSquares(len(TRACK_FIELDS))
         self.cap = nn.Quantize(bits=cap_bits, exponent=exponent, signed=False) if cap_bits else None
         self.mean = nn.GlobalMean(divisor=len(TRACK_FIELDS), exponent=THRESHOLD_FIELD.exponent)
 
     def forward(self, rebuilt: Tensor, features: Tensor, valid: Tensor) -> Tensor:
-        errors = self.square(self.narrow(rebuilt - features))
-        score: Tensor = self.mean(
-            self.cap(errors) if self.cap and not self.training else errors, valid
-        )
+        differences = self.narrow(rebuilt - features)
+        if self.training:
+            errors = differences.square().sum(dim=-1, keepdim=True)
+        else:
+            errors = self.cap(self.square(differences)) if self.cap else self.square(differences)
+        score: Tensor = self.mean(errors, valid)
         return score
 
 
@@ -48,7 +51,7 @@ class LLPNet(Encoder):
         network = config.network
         self.decoder1 = self.block(2, 2 * network.latent, network.width)
         self.decoder2 = self.block(3, 2 * network.width, len(TRACK_FIELDS), signed=True)
-        self.error = ReconstructionError(network.track_error_cap)
+        self.error = ReconstructionError(network)
 
     def forward(self, nodes: Tensor, valid: Tensor, threshold: Tensor) -> tuple[Tensor, Tensor]:
         latent, features, edge_index, valid = self.encode(nodes, valid)

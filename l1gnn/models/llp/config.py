@@ -71,6 +71,11 @@ class Network(Settings):
 
 
 class Autoencoder(Network):
+    """`error_weights` and `track_error_cap` shape the score; training sees the plain error."""
+
+    error_weights: dict[Quantity, Annotated[PowerOfTwo, Field(ge=0.25, le=16)]] = Field(
+        default_factory=dict
+    )
     hidden: tuple[Width, Width, Width, Width] | None = None
     track_error_cap: Annotated[PowerOfTwo, Field(ge=0.25, le=2048)] | None = None
 

@@ -65,8 +65,11 @@ class LLPNetTask(Task[Encoder, Events]):
         return self.penalty(score[:, 0], batch)
 
     def validate(self, model: Encoder) -> dict[str, float]:
-        score = torch.as_tensor(self._scores(model, self.held_out))
-        return {"loss": float(self.penalty(score, self.held_out))}
+        model.train()  # for the loss that training sees; these networks have no dropout
+        runs = _runs(self.held_out, model.batch_events)
+        with torch.no_grad():
+            total = sum(float(self.loss(model, run)) * len(run) for run in runs)
+        return {"loss": total / len(self.held_out)}
 
     def sparsities(self, model: Encoder) -> dict[nn.Dense, float]:
         return dict(zip(model.dense_layers.values(), self.settings.sparsity, strict=True))
@@ -78,12 +81,8 @@ class LLPNetTask(Task[Encoder, Events]):
         return [self.frames[events] for events in _runs(self.training, _CALIBRATION_EVENTS)]
 
     def threshold(self, model: Encoder) -> float:
-        background = self._scores(model, self.held_out[~self.is_signal[self.held_out]])
+        background = scores(model, self.frames[self.held_out[~self.is_signal[self.held_out]]])
         return float(np.quantile(background, 1 - self.settings.accepted_fraction, method="higher"))
-
-    def _scores(self, model: Encoder, events: Events) -> NDArray[np.float32]:
-        runs = _runs(events, _CALIBRATION_EVENTS)
-        return np.concatenate([scores(model, self.frames[run]) for run in runs])
 
 
 class TaggerTask(LLPNetTask):

@@ -1,0 +1,31 @@
+# LLPNet's encoder with a supervised head. docs/llp.md has the commands that made the shipped model.
+format_version: 1
+model: llpnet-tagger
+capacity: 216
+
+graph:
+  radius_mm: 0.9
+  search: window
+  neighbours: 4  # two places on either side
+
+network:
+  width: 16
+  latent: 6
+  head: 4
+
+# Lists have a value for each linear layer: two for each block, and two for the head.
+training:
+  epochs: 6
+  batch_events: 48
+  optimiser: muon
+  learning_rate: 0.01
+  schedule: cosine
+  sparsity: [0.6, 0.6, 0.5, 0.2, 0, 0]
+  validation_fraction: 0.1
+  seed: 1
+
+quantization:
+  weight_bits: [5, 4, 5, 5, 6, 8]
+  activation_bits: [6, 7, 7, 8, 8, 12]
+  epochs: 2
+  learning_rate: 0.002

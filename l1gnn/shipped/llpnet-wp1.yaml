@@ -1,0 +1,32 @@
+# LLPNet at the paper's WP-1, with the other settings of the shipped model.
+format_version: 1
+model: llpnet
+capacity: 216
+
+graph:
+  radius_mm: 0.6
+  search: window
+  neighbours: 4  # two places on either side
+
+network:
+  width: 32
+  latent: 8
+  feature_scales: {pt: 4, p: 8}
+  error_weights: {d0: 16}
+  track_error_cap: 32
+
+# Lists have a value for each linear layer: two for each of the four blocks.
+training:
+  epochs: 8
+  optimiser: muon
+  learning_rate: 0.006
+  schedule: cosine
+  sparsity: [0.6, 0.87, 0.6, 0.2, 0.5, 0.87, 0.6, 0.3]
+  validation_fraction: 0.1
+  seed: 0
+
+# The two 32 x 32 layers run on every edge and decide the size; the narrow ones need the bits.
+quantization:
+  weight_bits: [6, 4, 6, 6, 6, 4, 6, 6]
+  activation_bits: [6, 7, 9, 9, 6, 7, 9, 9]
+  epochs: 4
