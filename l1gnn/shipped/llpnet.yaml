@@ -11,22 +11,22 @@ graph:
 network:
   width: 32
   latent: 6
-  feature_scales: {pt: 4, p: 8}
-  error_weights: {d0: 16}
+  feature_scales: {pt: 8, p: 16}
+  error_weights: {d0: 4}
   track_error_cap: 32
 
 # Lists have a value for each linear layer: two for each of the four blocks.
 training:
-  epochs: 8
+  epochs: 6
   optimiser: muon
   learning_rate: 0.006
   schedule: cosine
   sparsity: [0.6, 0.87, 0.6, 0.2, 0.5, 0.87, 0.6, 0.3]
   validation_fraction: 0.1
-  seed: 0
+  seed: 1
 
 # The two 32 x 32 layers run on every edge and decide the size; the narrow ones need the bits.
 quantization:
-  weight_bits: [6, 4, 6, 6, 6, 4, 6, 6]
-  activation_bits: [6, 7, 9, 9, 6, 7, 9, 9]
-  epochs: 4
+  weight_bits: [6, 4, 6, 7, 6, 4, 6, 7]
+  activation_bits: [7, 7, 9, 10, 7, 7, 9, 9]
+  epochs: 3
