@@ -1,6 +1,6 @@
 """Times each step that users call, from an empty cache, and prints a Markdown table.
 
-Arguments name the shipped models to time; without any, all are.
+Arguments name the shipped models to time, or `scaling`; without any, all are timed.
 """
 
 import os
@@ -44,7 +44,7 @@ def command(label: str, *arguments: object) -> None:
     print(f"| {label} | {time.perf_counter() - start:.1f} s | {peak / 1e9:.1f} GB |", flush=True)
 
 
-def time_model(model: str, small: Path, large: Path) -> None:
+def time_model(model: str, small: Path, large: Path, *signal: object) -> None:
     events = {path: pq.read_metadata(path).num_rows for path in (small, large)}
     many = f"{events[large]:,} events"
     command(f"`synth {model}`, from nothing", "synth", model)
@@ -63,15 +63,34 @@ def time_model(model: str, small: Path, large: Path) -> None:
     config = l1gnn.read_config(model).model_dump(mode="json")
     config["training"]["epochs"] = config["quantization"]["epochs"] = 1
     Path("c.yaml").write_text(yaml.safe_dump(config))
-    training = ("train", "c.yaml", "--data", large, "-o", "trained")
+    training = ("train", "c.yaml", "--data", large, *signal, "-o", "trained")
     command(f"`train`, one epoch of each kind, {many}", *training)
 
 
-def time_llpnet() -> None:
+def many_tracks(name: str) -> Path:
     (tracks,) = read_tracks(SAMPLE, set(DELPHES_BRANCHES))
-    write_sample(large := Path("tracks.parquet"), [tracks] * 40, {})
-    time_model("llpnet", SAMPLE, large)
-    command("`generate minbias`, 100 events", "generate", "minbias", "--events", 100, "-o", "m")
+    write_sample(Path(name), [tracks] * 40, {})
+    return Path(name)
+
+
+def time_llpnet() -> None:
+    time_model("llpnet", SAMPLE, many_tracks("tracks.parquet"))
+
+
+def time_tagger() -> None:
+    time_model("llpnet-tagger", SAMPLE, many_tracks("tracks.parquet"), "--signal", SAMPLE)
+
+
+def time_scaling() -> None:
+    """Ten times the events, on one small pool of pile-up."""
+    generate = ("generate", "minbias", "--pool-size", 14_100, "-o", "m", "--events")
+    command("`generate minbias`, 100 events", *generate, 100)
+    for events in (10_000, 100_000):
+        command(f"`generate`, {events:,} crossings of a cached pool", *generate, events)
+        for workers in (1, 2):
+            size, where = f"{events:,} events, --workers {workers}", ("--workers", workers)
+            command(f"`evaluate`, {size}", "evaluate", "llpnet", "m", "--rate-khz", 1_200, *where)
+        command(f"`predict`, {size}", "predict", "llpnet-tagger", "m", "-o", "p", *where)
 
 
 def time_hyper() -> None:
@@ -92,7 +111,12 @@ def main(folder: Path, models: list[str]) -> None:
     os.chdir(folder)
     print("| Step | Time | Peak memory |\n|---|--:|--:|")
     command("`--help`", "--help")
-    timings = {"llpnet": time_llpnet, "hyper": time_hyper}
+    timings = {
+        "llpnet": time_llpnet,
+        "llpnet-tagger": time_tagger,
+        "hyper": time_hyper,
+        "scaling": time_scaling,
+    }
     for model in models or timings:
         timings[model]()
 

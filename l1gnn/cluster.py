@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from l1gnn.errors import L1gnnError
 from l1gnn.files import toolkit_digest
+from l1gnn.progress import console
 
 T = TypeVar("T")
 MAX_WORKERS = 1_024
@@ -46,10 +47,13 @@ class Cluster(ExitStack):
             yield from enumerate(function(*job) for job in jobs)
             return
         from distributed import KilledWorker, as_completed
+        from distributed.client import FutureCancelledError
         from distributed.scheduler import NoWorkerError
 
         if not self._scheduler:
             self._add_local_workers(min(workers, len(jobs)))
+        elif not self._client.nthreads():
+            console.print(f"Waiting for a worker to join {self._scheduler}")
         code = toolkit_digest()
         submitted = (
             self._client.submit(_run, code, place, function, job, pure=False, priority=-place)
@@ -63,8 +67,8 @@ class Cluster(ExitStack):
                 "One job killed several workers in turn, most likely for lack of memory. Finished "
                 "work is kept; run again with fewer workers."
             ) from None
-        except NoWorkerError:
-            raise L1gnnError("No worker is left. Finished work is kept; run again.") from None
+        except (NoWorkerError, FutureCancelledError):
+            raise L1gnnError("The scheduler or its last worker is gone; run again.") from None
 
     @cached_property
     def _client(self) -> Any:

@@ -18,7 +18,7 @@ from platformdirs import user_cache_path
 from l1gnn.errors import L1gnnError
 
 Files = str | Path | Iterable[str | Path]
-Format = Literal["root", "parquet", "hdf5"]
+Format = Literal["root", "parquet", "hdf5", "model"]
 _MAGIC: dict[bytes, Format] = {b"root": "root", b"PAR1": "parquet", b"\x89HDF": "hdf5"}
 
 
@@ -43,6 +43,8 @@ def check_all_readable(paths: Sequence[Path]) -> None:
 
 def check_readable(path: Path) -> None:
     """Refuse a path that is not a file with something in it."""
+    if path.is_dir():
+        raise L1gnnError(f"{path} is a folder; give its files, such as {path / '*.parquet'}.")
     if not path.is_file():
         raise L1gnnError(f"There is no file {path}.")
     if path.stat().st_size == 0:
@@ -51,26 +53,35 @@ def check_readable(path: Path) -> None:
 
 def file_format(path: Path) -> Format | None:
     with path.open("rb") as file:
-        return _MAGIC.get(file.read(4))
+        start = file.read(10)
+    # A safetensors file has its JSON header from its ninth byte.
+    return _MAGIC.get(start[:4], "model" if start[8:] == b'{"' else None)
 
 
-def check_writable(path: Path, *, inputs: Iterable[Path] = ()) -> None:
-    """Refuse, before any long work, an output path that is a folder, an input or other events."""
+def check_output(path: Path, kind: Format | None, *, inputs: Iterable[Path] = ()) -> None:
+    """Refuse, before any long work, to replace an input or another kind of file."""
+    if path.resolve() in {source.resolve() for source in inputs}:
+        raise L1gnnError(f"{path} is also an input; give the output another name.")
+    _check_place(path)
+    if path.is_file() and (found := file_format(path)) not in (None, kind):
+        what = {"parquet": "a Parquet file", "model": "a trained model"}.get(
+            found, "a ROOT or HDF5 file"
+        )
+        raise L1gnnError(f"{path} is {what}, and would be lost; choose another name.")
+
+
+def _check_place(path: Path) -> None:
     if path.is_dir():
         raise L1gnnError(f"{path} is a folder; give the name of a file to write.")
     if any(parent.is_file() for parent in path.parents):
         raise L1gnnError(f"{path} lies below a file, not a folder; choose another place.")
-    if path.resolve() in {source.resolve() for source in inputs}:
-        raise L1gnnError(f"{path} is also an input; give the output another name.")
-    if path.is_file() and file_format(path) in ("root", "hdf5"):
-        raise L1gnnError(f"{path} is a ROOT or HDF5 file, and would be lost; choose another name.")
     path.parent.mkdir(parents=True, exist_ok=True)
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only if the block succeeds."""
-    check_writable(path)
+    _check_place(path)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".l1gnn-") as folder:
         scratch = Path(folder) / path.name
         yield scratch

@@ -38,6 +38,7 @@ Validation = Annotated[
     list[Path] | None, Option(help="Events to judge the training by; else some are held out.")
 ]
 Signal = Annotated[list[Path] | None, Option(help="The events that a tagger is to accept.")]
+Background = Annotated[list[Path] | None, Option(help="Minimum bias that l1gnn did not generate.")]
 Workers = Annotated[int | None, Option(help="Local Dask workers; else one for each core.")]
 Scheduler = Annotated[str | None, Option(help="A Dask cluster's address, such as tcp://host:8786.")]
 Device = Annotated[str, Option(help="A PyTorch device, such as cuda.")]
@@ -60,7 +61,9 @@ def generate(
         ),
     ],
     events: Annotated[int, Option(help="How many events to write.")],
-    output: Output,
+    output: Annotated[
+        Path, Option("--output", "-o", help="A file; for several recipes, a folder.")
+    ],
     seed: int = 0,
     split: Annotated[
         Literal["train", "validation", "test"], Option(help="Splits share no interaction.")
@@ -123,8 +126,11 @@ def train(
 @app.command()
 def threshold(
     model: Model,
-    files: Annotated[list[Path], Argument(help="Minimum bias, and any QCD bins to stitch to it.")],
     output: Output,
+    files: Annotated[
+        list[Path] | None, Argument(help="Generated minimum bias and QCD bins.")
+    ] = None,
+    background: Background = None,
     rate_khz: Annotated[float, Option(help="The rate to keep within.")] = 30,
     workers: Workers = None,
     scheduler: Scheduler = None,
@@ -134,7 +140,13 @@ def threshold(
     from l1gnn.flow.threshold import set_threshold
 
     point = set_threshold(
-        model, files, output, rate_khz=rate_khz, workers=workers, scheduler=scheduler
+        model,
+        files or (),
+        output,
+        background=background or (),
+        rate_khz=rate_khz,
+        workers=workers,
+        scheduler=scheduler,
     )
     print(f"{output}: {threshold_line(point)}")
 
@@ -220,7 +232,9 @@ def predict(
 @app.command()
 def evaluate(
     model: Model,
-    files: Events,
+    files: Annotated[
+        list[Path] | None, Argument(help="ROOT, HDF5 or Parquet files of events.")
+    ] = None,
     json: Annotated[Path | None, Option(help="A file for all the figures.")] = None,
     plots: Annotated[Path | None, Option(help="A folder for the plots.")] = None,
     in_float: Annotated[
@@ -229,9 +243,7 @@ def evaluate(
     rate_khz: Annotated[
         float | None, Option(help="The trigger rate; else the model's own, or 30.")
     ] = None,
-    background: Annotated[
-        list[Path] | None, Option(help="Minimum bias that l1gnn did not generate.")
-    ] = None,
+    background: Background = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
     training: Annotated[
@@ -255,7 +267,7 @@ def evaluate(
     )
     found = evaluate(
         model,
-        files,
+        files or (),
         json=json,
         plots=plots,
         in_float=in_float,

@@ -15,6 +15,7 @@ def trigger_summary(found: TriggerEvaluation) -> Iterator[str]:
     rows = [
         (
             each.file,
+            "background" if each.is_background else "signal" if each.origin else "other",
             each.origin.split if each.origin else "",
             f"{each.accepted.total:,}",
             each.accepted.passed,
@@ -23,7 +24,9 @@ def trigger_summary(found: TriggerEvaluation) -> Iterator[str]:
         )
         for each in found.files
     ]
-    yield from _table(("File", "Split", "Events", "Accepted", "Share", "Overflows"), rows)
+    yield from _table(
+        ("File", "Taken as", "Split", "Events", "Accepted", "Share", "Overflows"), rows
+    )
     if at_rate:
         yield from _at_rate(at_rate)
 

@@ -11,7 +11,7 @@ from l1gnn.data.origin import Origin, Split
 from l1gnn.data.recipes import GROUPS, JET_RECIPES, MINBIAS, find_recipe
 from l1gnn.data.sample import write_tables
 from l1gnn.errors import L1gnnError
-from l1gnn.files import check_writable
+from l1gnn.files import check_output
 from l1gnn.progress import counted
 
 LARGEST_DEFAULT_POOL = 1_000_000
@@ -49,6 +49,7 @@ def generate(
             raise L1gnnError(
                 f"The recipe {recipe} has no pile-up or tracks; leave out their options."
             )
+        check_output(output, "parquet")
         with cluster:
             generate_jets(recipe, output, cluster, events=events, seed=seed, split=split)
         return
@@ -58,6 +59,9 @@ def generate(
     names = [
         name for word in recipe.split(",") for name in GROUPS.get(word.strip(), [word.strip()])
     ]
+    if jets := set(names) & set(JET_RECIPES):
+        raise L1gnnError(f"{jets.pop()} makes jets, not tracks; generate it by itself.")
+    names = [find_recipe(name).name for name in names]
     if len(names) > 1 and output.suffix == ".parquet":
         raise L1gnnError(f"{recipe} is {len(names)} samples; give a folder for them, not {output}.")
     samples = {
@@ -82,7 +86,7 @@ def _write_samples(samples: Sequence[tuple[Path, Origin]], cluster: Cluster) -> 
         if each.recipe != MINBIAS.name
     }
     for path, _ in samples:
-        check_writable(path)
+        check_output(path, "parquet")
     shared = samples[0][1]
     pileup = chunks_of(MINBIAS, shared.pool_size, f"{shared.split}/pileup")
     with cluster:

@@ -27,6 +27,11 @@ class Origin(Settings):
     strange_decays: bool = True
 
     @property
+    def stream(self) -> tuple[object, ...]:
+        """Samples that agree in this start with the same collisions."""
+        return self.recipe, self.split, self.seed, self.pileup, self.strange_decays
+
+    @property
     def is_signal(self) -> bool:
         return signal_point(self.recipe) is not None
 

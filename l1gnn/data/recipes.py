@@ -52,7 +52,7 @@ def find_recipe(name: str) -> Recipe:
     if name in QCD_RECIPES:
         return _qcd(name)
     if point := signal_point(name):
-        return _llp(name, *point)
+        return _llp(signal_name(*point), *point)
     raise L1gnnError(
         f"There is no recipe '{name}'. Use {', '.join(JET_RECIPES)}, minbias, qcd-BIN with BIN "
         f"one of {', '.join(QCD_BINS_GEV)}, or llp-MASSgev-CTAUcm, such as llp-30gev-5cm; "

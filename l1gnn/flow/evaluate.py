@@ -6,7 +6,7 @@ from l1gnn.cluster import Cluster
 from l1gnn.data.frames import TrackFraming
 from l1gnn.data.jets.options import JetReading
 from l1gnn.errors import L1gnnError
-from l1gnn.files import Files, as_paths, check_all_readable, check_writable, replacing
+from l1gnn.files import Files, as_paths, check_all_readable, check_output, replacing
 from l1gnn.flow.evaluate_tops import evaluate_tops
 from l1gnn.flow.evaluate_trigger import evaluate_trigger
 from l1gnn.flow.model_files import ModelFile
@@ -53,7 +53,7 @@ def evaluate(
         (trigger_plots if on_tracks else top_plots).PLOTS,
     )
     for path in (*as_paths(json or ()), *(folder / name for name in names if folder)):
-        check_writable(path, inputs=[found.path, *inputs])
+        check_output(path, None, inputs=[found.path, *inputs])
     if json and Path(json).is_file() and not _is_json(Path(json)):
         raise L1gnnError(f"{json} is not a JSON file, and would be lost; --json needs a new name.")
     evaluation: Evaluation | TriggerEvaluation

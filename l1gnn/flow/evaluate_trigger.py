@@ -40,7 +40,7 @@ def evaluate_trigger(
         threshold_rate_khz=form.rate_khz,
         files=[
             FileFigures(
-                file=sample.path.name,
+                file=sample.label,
                 origin=sample.origin,
                 is_background=sample.is_background,
                 accepted=Ratio.of(columns["accept"]),

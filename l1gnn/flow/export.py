@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from l1gnn.files import cached_folder, check_writable, digest, replacing, toolkit_digest
+from l1gnn.files import cached_folder, check_output, digest, replacing, toolkit_digest
 from l1gnn.flow.model_files import ModelFile
 from l1gnn.settings import Target
 
@@ -11,7 +11,7 @@ from l1gnn.settings import Target
 def export(model: str | Path, output: str | Path) -> None:
     """Write `model` as QONNX; refuse one whose arithmetic float32 cannot carry exactly."""
     found, output = ModelFile.find(model), Path(output)
-    check_writable(output, inputs=[found.path])
+    check_output(output, None, inputs=[found.path])
     with replacing(output) as scratch:
         shutil.copyfile(found.qonnx(), scratch)
 

@@ -11,9 +11,10 @@ from filelock import FileLock, Timeout
 
 from l1gnn.cluster import Cluster
 from l1gnn.data.frames import TrackFraming
+from l1gnn.data.origin import read_origin
 from l1gnn.data.read import read_tracks
 from l1gnn.errors import L1gnnError
-from l1gnn.files import check_writable, digest, replacing
+from l1gnn.files import check_output, digest, replacing
 from l1gnn.flow.evaluate_trigger import separation
 from l1gnn.flow.model_files import ModelFile
 from l1gnn.flow.scoring import Scorer
@@ -64,10 +65,14 @@ def scan_grid(
             "A scan is judged on generated samples: give minimum bias and signal from "
             "`l1gnn generate` with --validation."
         )
+    judged = {each.origin.stream for each in samples if each.origin}
+    for path in (*data.training, *data.signal):
+        if (origin := read_origin(path)) and origin.stream in judged:
+            raise L1gnnError(f"{path} holds validation events; train on a sample of --split train.")
     rate_khz = (1 - grid.rejection) * COLLISION_RATE_KHZ
     Background(samples).check_size(rate_khz)
     for name in (_RESULTS, f"{_POINTS}/any", *grid_plots.PLOTS):
-        check_writable(folder / name, inputs=inputs)
+        check_output(folder / name, None, inputs=inputs)
     seeds = range(config.training.seed, config.training.seed + grid.seeds)
     configs = {
         folder.absolute() / _POINTS / f"{radius:g}mm-latent{latent}-seed{seed}.json": _at(
@@ -123,11 +128,9 @@ def _at(config: Config, radius_mm: float, latent: int, seed: int) -> Config:
 def _claim(folder: Path, identity: str) -> None:
     """The grid is no part of the identity, so that a scan can grow."""
     path = folder / _POINTS / "identity.json"
-    if not path.exists() and (folder / _RESULTS).exists():
-        raise L1gnnError(
-            f"{folder / _RESULTS} is not from a scan; move it, or choose another folder."
-        )
-    begun = any(path.parent.glob("*mm-latent*"))
+    begun = (folder / _RESULTS).exists() or any(path.parent.glob("*mm-latent*"))
+    if begun and not path.exists():
+        raise L1gnnError(f"{folder} holds results of unknown origin; choose another folder.")
     if begun and stamped_json(path.read_bytes(), path, FORMAT_VERSION).get("sha256") != identity:
         raise L1gnnError(f"{folder} holds a scan of another config or other data; choose another.")
     with replacing(path) as scratch:
@@ -184,7 +187,7 @@ def _summed_up(
     for choice in found.working_points.values():
         # One that is already there may hold the user's own changes.
         if not (path := folder / choice.file_name).exists():
-            write_config(_at(config, choice.radius_mm, choice.latent, config.training.seed), path)
+            write_config(_at(config, choice.radius_mm, choice.latent, choice.seed), path)
     grid_plots.write_plots(folder, found, edges)
     with replacing(folder / _RESULTS) as scratch:
         scratch.write_text(found.model_dump_json(indent=2) + "\n", "utf-8")

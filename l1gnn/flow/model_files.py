@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from l1gnn.errors import L1gnnError
-from l1gnn.files import cached_folder, check_readable, digest, toolkit_digest
+from l1gnn.files import cached_folder, check_readable, digest, file_format, toolkit_digest
 from l1gnn.shipped import SHIPPED, shipped_names
 
 if TYPE_CHECKING:
@@ -33,9 +33,7 @@ class ModelFile:
 
     @property
     def is_qonnx(self) -> bool:
-        """A safetensors file has its JSON header from its ninth byte."""
-        with self.path.open("rb") as file:
-            return file.read(10)[8:] != b'{"'
+        return file_format(self.path) != "model"
 
     @property
     def fastest_engine(self) -> Literal["reference", "brevitas"]:

@@ -9,7 +9,7 @@ from l1gnn.cluster import Cluster
 from l1gnn.data.jets.options import JetReading
 from l1gnn.data.jets.tops import JET_OUTPUTS
 from l1gnn.errors import L1gnnError
-from l1gnn.files import Files, as_paths, check_all_readable, check_writable, replacing
+from l1gnn.files import Files, as_paths, check_all_readable, check_output, replacing
 from l1gnn.flow.engine import EngineName, Form
 from l1gnn.flow.model_files import ModelFile
 from l1gnn.flow.scoring import Scorer
@@ -36,7 +36,7 @@ def predict(
     found, files = ModelFile.find(model), as_paths(files)
     check_all_readable(files)
     if output:
-        check_writable(Path(output), inputs=[found.path, *files])
+        check_output(Path(output), "parquet", inputs=[found.path, *files])
     scorer = Scorer(found, engine, threshold, reading)
     if threshold is None and scorer.form.threshold is None:
         raise L1gnnError(

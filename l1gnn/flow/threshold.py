@@ -5,7 +5,7 @@ from pathlib import Path
 from l1gnn.cluster import Cluster
 from l1gnn.data.frames import TrackFraming
 from l1gnn.errors import L1gnnError
-from l1gnn.files import Files, as_paths, check_all_readable, check_writable, replacing
+from l1gnn.files import Files, as_paths, check_all_readable, check_output, replacing
 from l1gnn.flow.evaluate_trigger import PAPERS_RATE_KHZ, separation
 from l1gnn.flow.model_files import ModelFile
 from l1gnn.flow.scoring import Scorer
@@ -20,32 +20,38 @@ def set_threshold(
     files: Files,
     output: str | Path,
     *,
+    background: Files = (),
     rate_khz: float = PAPERS_RATE_KHZ,
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> WorkingPoint:
     """Store the lowest threshold that keeps to the rate on the background of `files`.
 
-    Generated signal samples are left out; any file from elsewhere counts as minimum bias.
+    Generated signal samples are left out. `background` is minimum bias from elsewhere.
     """
     found, files, output = ModelFile.find(model), as_paths(files), Path(output)
-    check_all_readable(files)
-    check_writable(output, inputs=[found.path, *files])
+    check_all_readable(inputs := [*files, *(minimum_bias := as_paths(background))])
+    check_output(output, None if found.is_qonnx else "model", inputs=[found.path, *inputs])
+    if output.suffix.lower() == ".onnx" and not found.is_qonnx:
+        raise L1gnnError(f"The copy is no QONNX file, so not {output}; `l1gnn export` makes one.")
     scorer = Scorer(found, found.fastest_engine)
     if not isinstance(scorer.form.framing, TrackFraming):
         raise L1gnnError("A threshold for a rate needs a model on tracks, such as llpnet.")
-    samples = sorted_samples(files)
-    background = Background(
-        sorted_samples((), [each.path for each in samples if each.is_background or not each.origin])
-    )
-    background.check_size(rate_khz)
+    samples = sorted_samples(files, minimum_bias)
+    if unknown := [each.path for each in samples if not each.origin and not each.is_background]:
+        raise L1gnnError(
+            f"{unknown[0]} does not tell what it holds. If that is minimum bias, give it with "
+            "--background; else leave it out."
+        )
+    stitched = Background([each for each in samples if each.is_background])
+    stitched.check_size(rate_khz)
     with Cluster(workers, scheduler) as cluster:
 
         def working_point(each: Scorer) -> WorkingPoint:
-            scored = each.score_files([sample.path for sample in background.samples], cluster)
-            return separation(
-                background, dict(zip(background.samples, scored, strict=True))
-            ).at_rate(rate_khz)
+            scored = each.score_files([sample.path for sample in stitched.samples], cluster)
+            return separation(stitched, dict(zip(stitched.samples, scored, strict=True))).at_rate(
+                rate_khz
+            )
 
         point = working_point(scorer)
         scorer.form.framing.thresholds(point.threshold, 1)  # refuses one that the port cannot take

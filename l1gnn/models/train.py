@@ -6,7 +6,7 @@ import torch
 
 from l1gnn.backend.convert import check_compilable
 from l1gnn.errors import L1gnnError
-from l1gnn.files import Files, as_paths, check_all_readable, check_writable, digest
+from l1gnn.files import Files, as_paths, check_all_readable, check_output, digest
 from l1gnn.models.base import Model
 from l1gnn.models.calibrate import drop_dead_channels, quantize
 from l1gnn.models.config import AnyConfig, read_config
@@ -37,10 +37,10 @@ def train(
     data, validation, output = as_paths(data), as_paths(validation), Path(output)
     starts, signal = as_paths(from_float or ()), as_paths(signal)
     if isinstance(config, str | Path):
-        check_writable(output, inputs=[Path(config)])
+        check_output(output, "model", inputs=[Path(config)])
         config = read_config(config)
     check_all_readable([*data, *signal, *validation] if data else [])
-    check_writable(output, inputs=[*data, *signal, *validation, *starts])
+    check_output(output, "model", inputs=[*data, *signal, *validation, *starts])
     model = float_model(config, device)
     if starts:
         _take_over(model, config, starts[0])
@@ -92,4 +92,6 @@ def _take_over(model: Model, config: AnyConfig, path: Path) -> None:
         )
     if (trained.config.model, trained.config.network) != (config.model, config.network):
         raise L1gnnError(f"{path} has another `network` than the config.")
+    if dict(trained.config).get("graph") != dict(config).get("graph"):
+        console.print(f"Warning: {path} was trained on another `graph` than the config's.")
     model.load_state_dict(trained.state_dict())

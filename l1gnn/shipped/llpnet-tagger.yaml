@@ -25,7 +25,7 @@ training:
   seed: 1
 
 quantization:
-  weight_bits: [5, 4, 5, 5, 6, 8]
+  weight_bits: [5, 4, 5, 5, 6, 6]
   activation_bits: [6, 7, 7, 8, 8, 12]
   epochs: 2
   learning_rate: 0.002

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import yaml
 
+from l1gnn.data.generate import generate
 from l1gnn.errors import L1gnnError
 from l1gnn.flow import grid_scan
 from l1gnn.flow.evaluate import evaluate
@@ -30,6 +31,10 @@ TAGGER = SMALL | {
     "quantization": {"epochs": 1},
 }
 RATE = 1_400
+
+
+def judges(study):
+    return [path for name, path in study.items() if not name.startswith("qcd")]
 
 
 @pytest.fixture(scope="module")
@@ -93,8 +98,12 @@ def test_the_threshold_reaches_qonnx_and_both_sources(tagger, study, tmp_path):
 
 
 def test_other_peoples_files_are_background_only_when_said_so(tagger, l1gnn, tmp_path):
-    own = [write_random_sample(tmp_path / f"$own_{seed}", [3] * 600, seed) for seed in (0, 1)]
-    assert evaluate(tagger, own).at_rate is None
+    own = [write_random_sample(tmp_path / str(n) / "$own_", [3] * 600, n) for n in (0, 1)]
+    found = evaluate(tagger, own)
+    assert (found.at_rate, [each.file for each in found.files]) == (None, list(map(str, own)))
+    with pytest.raises(L1gnnError, match="give it with --background"):
+        set_threshold(tagger, own, tmp_path / "m", rate_khz=RATE)
+    assert set_threshold(tagger, (), tmp_path / "m", background=own, rate_khz=RATE).rate.khz <= RATE
     done = l1gnn("evaluate", tagger, own[0], "--background", own[1], "--plots", tmp_path)
     assert done.returncode == 0, done.stderr
     assert "if no pile-up interaction is reused" in done.stdout
@@ -109,6 +118,15 @@ def test_bad_requests_are_refused_and_leave_nothing(tagger, study, tmp_path):
         "needs minimum bias": lambda: evaluate(tagger, study["llp-10gev-1cm"], rate_khz=RATE),
         "model on tracks": lambda: set_threshold("hyper", study.values(), out),
         "also an input": lambda: set_threshold(tagger, study.values(), tagger),
+        "a Parquet file, and would be lost": lambda: set_threshold(
+            tagger, study["minbias"], study["qcd-30-50"]
+        ),
+        "a trained model, and would be lost": lambda: generate("minbias", tagger, events=1),
+        "is a folder; give its files": lambda: evaluate(tagger, study["minbias"].parent),
+        "background alone": lambda: train("llpnet", study.values(), out),
+        "holds validation events": lambda: scan(
+            "llpnet", study["minbias"], out, validation=study.values()
+        ),
         "both background and signal": lambda: train(config, study["minbias"], out),
         "give it once": lambda: train(config, study.values(), out, signal=study["minbias"]),
         "is for llpnet-tagger": lambda: train(
@@ -116,7 +134,7 @@ def test_bad_requests_are_refused_and_leave_nothing(tagger, study, tmp_path):
         ),
         "give minimum bias and signal": lambda: scan("llpnet", study["minbias"], out),
         "too small for 28 kHz": lambda: scan(
-            "llpnet", study["minbias"], out, validation=study.values()
+            "llpnet", study["qcd-30-50"], out, validation=judges(study)
         ),
     }.items():
         with pytest.raises(L1gnnError, match=reason):
@@ -140,8 +158,8 @@ def test_an_interrupted_scan_keeps_its_points_and_workers_give_the_same(
 
     monkeypatch.setattr(grid_scan, "train", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        scan(config, data, tmp_path / "a", validation=study.values(), workers=1)
-    found = scan(config, data, tmp_path / "a", validation=study.values(), workers=1)
+        scan(config, data, tmp_path / "a", validation=judges(study), workers=1)
+    found = scan(config, data, tmp_path / "a", validation=judges(study), workers=1)
     assert len(trained) == len(set(trained)) + 1 == 5
     done = l1gnn(
         "scan",
@@ -149,7 +167,7 @@ def test_an_interrupted_scan_keeps_its_points_and_workers_give_the_same(
         "--data",
         data,
         "--validation",
-        *study.values(),
+        *judges(study),
         "--workers",
         2,
         "-o",
@@ -166,7 +184,7 @@ def test_an_interrupted_scan_keeps_its_points_and_workers_give_the_same(
     assert found.median_edges["radius 1 mm"] < found.median_edges["10 nearest neighbours"]
     assert len(list((tmp_path / "a").glob("*.png"))) == 3
     with pytest.raises(L1gnnError, match="another config or other data"):
-        scan(config, study["qcd-50-75"], tmp_path / "a", validation=study.values())
+        scan(config, study["qcd-50-75"], tmp_path / "a", validation=judges(study))
 
 
 def test_working_points_follow_each_groups_own_best():

@@ -4,14 +4,17 @@ import numpy as np
 import pytest
 import torch
 
+from l1gnn.backend.convert import check_compilable
 from l1gnn.flow.predict import predict
+from l1gnn.models.calibrate import quantize
 from l1gnn.models.config import checked_config, read_config
+from l1gnn.models.export import to_qonnx
 from l1gnn.models.kinds import new_task
 from l1gnn.models.llp.autoencoder import ReconstructionError
 from l1gnn.models.llp.config import Autoencoder
 from l1gnn.models.llp.encoder import Asinh
 from l1gnn.shipped import SAMPLE
-from tests.networks import TINY_TAGGER, llpnet, write_random_sample
+from tests.networks import TINY_TAGGER, llpnet, random_tracks, write_random_sample
 
 
 @pytest.mark.parametrize("engine", ["reference", "brevitas"])
@@ -48,6 +51,16 @@ def test_the_working_points_differ_from_llpnet_only_as_the_papers_do():
 def test_one_feature_scale_leaves_the_taggers_others():
     config = checked_config(TINY_TAGGER | {"network": {"feature_scales": {"z": 8}}}, "the test")
     assert (config.network.feature_scales.z, config.network.feature_scales.dt) == (8, 1)
+
+
+def test_a_default_tagger_compiles_however_unequal_its_evidence():
+    config = checked_config({"model": "llpnet-tagger", "quantization": {}}, "the test")
+    trained = llpnet({"model": "llpnet-tagger", "quantization": None})
+    with torch.no_grad():
+        trained.evidence.linear.weight.abs_().mul_(torch.tensor([[1], [1], [1], [0.01]]))
+        trained.verdict.linear.weight.fill_(0.9)
+    frames = trained.framing.frame(random_tracks(np.random.default_rng(0), [100] * 4))
+    check_compilable(to_qonnx(quantize(trained, config, [frames])))
 
 
 def test_a_tagger_holds_out_signal_where_validation_has_none(tmp_path):

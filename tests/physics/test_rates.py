@@ -43,7 +43,7 @@ def test_stitched_rates_close_with_the_inclusive_sample_and_the_truth(
         share = toy.share_above(cut)
         truth = COLLISION_RATE_KHZ * (1 - (1 - share) * np.exp(-20 * share))
         found, alone = stitched.rate(scores > cut), inclusive.rate(scores[:20_000] > cut)
-        assert abs(found.khz - truth) < 3 * found.error_khz < 0.15 * truth
+        assert abs(found.khz - truth) < min(3 * found.error_khz, 0.08 * truth)
         if cut < 100:
             assert abs(found.khz - alone.khz) < 3 * alone.error_khz
             assert found.error_khz < alone.error_khz
@@ -73,6 +73,13 @@ def test_the_error_matches_the_spread_over_pools_only_with_their_reuse(toy_pythi
     assert np.mean([x.error_khz / x.error_without_reuse_khz for x in unrelated]) < 1.2
 
 
+def test_a_light_event_does_not_hide_that_the_sample_cannot_tell(study):
+    found = background(study["minbias"], study["qcd-50-75"])
+    rate = found.rate(np.arange(1_700) == 1_699)
+    assert rate.khz < 1 < 18 < rate.error_khz
+    assert str(rate).startswith("below 56.")
+
+
 def test_a_small_sample_is_refused_with_the_size_that_it_needs(study):
     found = background(study["minbias"])
     with pytest.raises(L1gnnError) as refusal:
@@ -81,8 +88,8 @@ def test_a_small_sample_is_refused_with_the_size_that_it_needs(study):
     assert "26,134 interactions in the pile-up pool (--pool-size), not 4,000" in str(refusal.value)
     assert "enough for 467 kHz" in str(refusal.value)
     found.check_size(467)
-    for rate in (0, -1, float("nan"), 30_000):
-        with pytest.raises(L1gnnError, match="A rate is above 0"):
+    for rate in (0, 1e-320, float("nan"), 30_000):
+        with pytest.raises(L1gnnError, match="A rate is from"):
             found.check_size(rate)
 
 
@@ -93,7 +100,13 @@ def test_samples_that_have_no_common_rate_are_refused(study, toy_pythia, tmp_pat
     pq.write_table(
         pq.read_table(study["minbias"]).drop_columns(["pool_places", "pt_hats_gev"]), old
     )
+    pq.write_table(pq.read_table(study["minbias"])[:700], skimmed := tmp_path / "skimmed")
+    generate("llp-10.0gev-1cm", lonely := tmp_path / "lonely", events=5, pileup=0)
+    assert sorted_samples([lonely])[0].name == "llp-10gev-1cm"
+    with pytest.raises(L1gnnError, match="differ in pile-up"):
+        Background(sorted_samples([study["minbias"], lonely]))
     for paths, reason in {
+        (skimmed,): "generated with 1,500",
         (study["minbias"], other): "differ in pile-up",
         (study["minbias"], copy): "hold the same events",
         (study["qcd-30-50"],): "needs minimum bias",
@@ -119,7 +132,7 @@ def test_efficiencies_aucs_and_their_errors_match_repeated_trials(tmp_path):
     pq.write_table(pa.table({"pt": [[]] * 4_000}), tmp_path / "b")
     (noise,) = sorted_samples((), [tmp_path / "b"])
     signal, rng, trials = (
-        replace(noise, path=tmp_path / "s", is_background=False),
+        replace(noise, label="s", is_background=False),
         np.random.default_rng(1),
         [],
     )

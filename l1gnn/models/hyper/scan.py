@@ -12,7 +12,7 @@ from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import TrialState
 
 from l1gnn.errors import L1gnnError
-from l1gnn.files import check_writable, digest
+from l1gnn.files import check_output, digest
 from l1gnn.models.config import write_config
 from l1gnn.models.fit import Diverged, Run
 from l1gnn.models.hyper.config import HyperConfig, Range
@@ -55,7 +55,7 @@ def search(
         for value in (values.low, values.high) if isinstance(values, Range) else values:
             _with(config, {key: value})
     for name in (_JOURNAL, _BEST):
-        check_writable(folder / name, inputs=inputs)
+        check_output(folder / name, None, inputs=inputs)
     if (folder / _BEST).exists() and not (folder / _JOURNAL).exists():
         raise L1gnnError(f"{folder / _BEST} is not from a scan; move it, or choose another folder.")
     study = _study(folder, digest(config.model_dump_json(), *data, "|", *validation))

@@ -104,7 +104,7 @@ class Quantization(Settings):
 
 
 class TaggerQuantization(Quantization):
-    weight_bits: Annotated[tuple[Bits, ...], _SIX_LAYERS] = (6, 5, 6, 6, 6, 8)
+    weight_bits: Annotated[tuple[Bits, ...], _SIX_LAYERS] = (6, 5, 6, 6, 6, 6)
     activation_bits: Annotated[tuple[Bits, ...], _SIX_LAYERS] = (7, 7, 7, 8, 8, 12)
 
 

@@ -4,10 +4,12 @@ import torch
 from torch import Tensor
 
 from l1gnn import nn
+from l1gnn.fixed import FLOAT32_BITS
 from l1gnn.models.llp.config import TaggerConfig
 from l1gnn.models.llp.encoder import Encoder
 
 EVEN_ODDS = 8.0  # the score is the logit plus this, since the threshold's port is unsigned
+_ROOM = 2 ** (FLOAT32_BITS - 1)  # leaves a bit for the weights to grow in training
 
 
 class Tagger(Encoder):
@@ -23,6 +25,17 @@ class Tagger(Encoder):
         with torch.no_grad():  # else a sum over all tracks starts far beyond the logit's range
             self.verdict.linear.weight.abs_().div_(config.capacity)
             self.verdict.linear.bias.fill_(EVEN_ODDS / 2)
+
+    @torch.no_grad()
+    def reconcile_steps(self) -> None:
+        """Coarsen the evidence until the verdict on a full frame fits float32."""
+        assert self.evidence.bits
+        steps, weight_step = self.evidence.output_steps, self.verdict.weight_steps()
+        codes = (
+            self.config.capacity * 2**self.evidence.bits * self.verdict.weight.abs() / weight_step
+        )
+        while steps().min() < steps().max() and (codes * steps()).sum() > _ROOM * steps().min():
+            steps.exponent.clamp_(min=steps.exponent.min() + 1)
 
     def forward(self, nodes: Tensor, valid: Tensor, threshold: Tensor) -> tuple[Tensor, Tensor]:
         latent, _, _, valid = self.encode(nodes, valid)

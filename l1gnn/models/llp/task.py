@@ -1,5 +1,6 @@
 """What the networks on tracks train on: background, and for the tagger signal too."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -28,12 +29,11 @@ class LLPNetTask(Task[Encoder, Events]):
     def __init__(self, model: Encoder, data: Sequence[Path], validation: Sequence[Path]) -> None:
         self.settings = model.config.training
         self.uses_muon = self.settings.optimiser == "muon"
+        labels = [self.holds_signal(path) for path in (*data, *validation)]
         files = [list(model.framing.read([path])) for path in (*data, *validation)]
         sizes = [sum(map(len, chunks)) for chunks in files]
         self.frames = Frames.join([chunk for chunks in files for chunk in chunks])
-        self.is_signal = np.repeat(
-            [self.holds_signal(path) for path in (*data, *validation)], sizes
-        )
+        self.is_signal = np.repeat(labels, sizes)
         given = sum(sizes[: len(data)])
         order = np.random.default_rng(self.settings.seed).permutation(given)
         held = np.arange(given, len(self.frames))
@@ -51,6 +51,11 @@ class LLPNetTask(Task[Encoder, Events]):
             )
 
     def holds_signal(self, path: Path) -> bool:
+        if (origin := read_origin(path)) and origin.is_signal:
+            raise L1gnnError(
+                f"{path} is signal, and the autoencoder learns from background alone; leave it "
+                "out, or train llpnet-tagger."
+            )
         return False
 
     def penalty(self, score: Tensor, events: Events) -> Tensor:
@@ -97,8 +102,9 @@ class TaggerTask(LLPNetTask):
     ) -> None:
         self._signal = {path.resolve() for path in signal}
         self._background_weight = dict(model.config.training)["background_weight"]
-        if both := [str(path) for path in data if path.resolve() in self._signal]:
-            raise L1gnnError(f"{', '.join(both)} is in both --data and --signal; give it once.")
+        ((path, times),) = Counter(path.resolve() for path in (*data, *signal)).most_common(1)
+        if times > 1:
+            raise L1gnnError(f"{path} comes twice in --data and --signal; give it once.")
         if len({self.holds_signal(path) for path in (*data, *signal)}) < 2:
             raise L1gnnError(
                 "The tagger learns from both background and signal. Give background with --data, "

@@ -27,11 +27,12 @@ class GridPoint(BaseModel):
 class Choice(BaseModel):
     radius_mm: float
     latent: int
+    seed: int  # the best there
     predicted_efficiency: float
 
     @property
     def file_name(self) -> str:
-        return f"{self.radius_mm:g}mm-latent{self.latent}.yaml"
+        return f"{self.radius_mm:g}mm-latent{self.latent}-seed{self.seed}.yaml"
 
 
 class GridScan(BaseModel):
@@ -64,4 +65,8 @@ def _best(points: Sequence[GridPoint], signals: Sequence[str]) -> Choice:
     rows = places * 2, means * 2  # scikit-learn refuses a single row
     predicted = GradientBoostingRegressor(**_PAPERS_FIT, random_state=0).fit(*rows).predict(places)
     radius_mm, latent = places[predicted.argmax()]
-    return Choice(radius_mm=radius_mm, latent=latent, predicted_efficiency=predicted.max())
+    there = [row for row, place in enumerate(places) if place == (radius_mm, latent)]
+    seed = points[max(there, key=lambda row: means[row])].seed
+    return Choice(
+        radius_mm=radius_mm, latent=latent, seed=seed, predicted_efficiency=predicted.max()
+    )

@@ -1,8 +1,10 @@
 """The plots of `l1gnn evaluate` for a model on tracks: a panel for each mass."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,22 +18,28 @@ from l1gnn.physics.trigger.rates import COLLISION_RATE_KHZ
 
 PLOTS = ("roc.png", "rates.png", "scores.png", "efficiencies.png")
 Labels = dict[str, str]  # for each signal of a panel
+_BEYOND_REACH = 5
+_TOO_FEW: dict[str, Any] = {"color": "#eceef0", "zorder": 0, "label": "sample too small"}
 
 
 def write_plots(folder: Path, title: str, found: AtRate, minimum_bias: Separation) -> None:
     panels = _panels(found.auc) or {"": {}}
-    for name in PLOTS:
-        figure = Figure((1 + 4 * len(panels), 4.2), dpi=130, layout="constrained")
+    lowest_khz = minimum_bias.background.lowest_rate_khz
+    drawings: Sequence[Callable[[Axes, Labels], None]] = (
+        partial(_roc, found=found, lowest_khz=lowest_khz),
+        partial(_rates, found=found, lowest_khz=lowest_khz),
+        partial(_scores, found=found, separation=minimum_bias),
+        partial(_efficiencies, found=found),
+    )
+    for name, draw in zip(PLOTS, drawings, strict=True):
+        figure = Figure((1 + 4.2 * len(panels), 5), dpi=120, layout="constrained")
         row = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
         for axes, (heading, labels) in zip(row, panels.items(), strict=True):
-            if name == "scores.png":
-                _scores(axes, labels, found, minimum_bias)
-            else:
-                {"roc.png": _roc, "rates.png": _rates}.get(name, _efficiencies)(axes, labels, found)
+            draw(axes, labels)
             axes.set_title(heading, fontsize=10)
             axes.label_outer()
-            if axes.get_legend_handles_labels()[0]:
-                axes.legend(frameon=False, fontsize=7)
+            columns = 1 if name == PLOTS[-1] else 2
+            axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=columns, fontsize=7)
         figure.suptitle(title[:100], parse_math=False, fontsize=10)
         with replacing(folder / name) as scratch:
             figure.savefig(scratch)
@@ -47,58 +55,60 @@ def _panels(names: Iterable[str]) -> dict[str, Labels]:
     return panels
 
 
-def _roc(axes: Axes, labels: Labels, found: AtRate) -> None:
-    accepted = np.divide(found.roc.rates_khz, COLLISION_RATE_KHZ)
+def _roc(axes: Axes, labels: Labels, found: AtRate, lowest_khz: float) -> None:
+    accepted = np.r_[1, np.divide(found.roc.rates_khz, COLLISION_RATE_KHZ)]
     for name, label in labels.items():
-        axes.plot(
-            accepted,
-            found.roc.efficiencies[name],
-            label=f"{label}, AUC {found.auc[name].value:.3f}",
-        )
-    axes.axvline(1e-3, color="grey", lw=0.8)
+        efficiency = [1, *found.roc.efficiencies[name]]
+        axes.plot(accepted, efficiency, label=f"{label}, AUC {found.auc[name].value:.3f}")
     axes.set_xscale("log", nonpositive="mask")
     axes.set(xlabel="Minimum bias accepted", ylabel="Signal efficiency", ylim=(0, 1))
+    axes.set_xlim((reach := lowest_khz / COLLISION_RATE_KHZ) / _BEYOND_REACH, 1)
+    axes.axvspan(reach / _BEYOND_REACH, reach, **_TOO_FEW)
 
 
-def _rates(axes: Axes, labels: Labels, found: AtRate) -> None:
+def _rates(axes: Axes, labels: Labels, found: AtRate, lowest_khz: float) -> None:
     styles = dict(zip(("score", *CUTS), ("-", "o", "x"), strict=True))
     for column, curve in found.rate_curves.items():
         for colour, (name, label) in enumerate(labels.items()):
-            shown = label if column == "score" else None
             line = curve.efficiencies[name], curve.rates_khz, f"C{colour % 10}{styles[column]}"
-            axes.plot(*line, markersize=2.5, mew=0.6, label=shown)
+            axes.plot(*line, markersize=3.5, mew=0.6, label=label if column == "score" else None)
     for column, description in CUTS.items():
-        axes.plot([], f"k{styles[column]}", markersize=2.5, mew=0.6, label=description)
-    axes.axhline(found.requested_khz, color="grey", lw=0.8)
+        axes.plot([], f"k{styles[column]}", markersize=3.5, mew=0.6, label=description)
+    axes.axhline(found.requested_khz, color="grey", lw=0.8, label=f"{found.requested_khz:g} kHz")
+    axes.axhspan(lowest_khz / _BEYOND_REACH, lowest_khz, **_TOO_FEW)
     axes.set_yscale("log", nonpositive="mask")
     axes.set(xlabel="Signal efficiency", ylabel="Rate [kHz]", xlim=(0, 1))
+    axes.set_ylim(lowest_khz / _BEYOND_REACH, COLLISION_RATE_KHZ)
 
 
 def _scores(axes: Axes, labels: Labels, found: AtRate, separation: Separation) -> None:
-    background = separation.background_scores
-    top = max(np.quantile(x, 0.99) for x in (background, *separation.signals.values()))
-    bins = np.linspace(0, max(top, 1.2 * found.network.threshold) or 1, 60)
+    scores = np.concatenate([separation.background_scores, *separation.signals.values()])
+    low, high = np.quantile(scores[scores > 0], [0.001, 1]) if (scores > 0).any() else (1, 1)
+    bins = np.geomspace(low / 1.1, high * 1.1, 60)
 
     def shares(scores: np.ndarray) -> np.ndarray:
-        return np.asarray(np.histogram(np.minimum(scores, bins[-1]), bins)[0] / len(scores))
+        return np.asarray(np.histogram(np.maximum(scores, bins[0]), bins)[0] / len(scores))
 
-    axes.stairs(shares(background), bins, fill=True, color="#d5d9de", label="minimum bias")
+    axes.stairs(
+        shares(separation.background_scores), bins, fill=True, color="#d5d9de", label="minimum bias"
+    )
     for name, label in labels.items():
         axes.stairs(shares(separation.signals[name]), bins, label=label)
-    axes.axvline(found.network.threshold, color="grey", lw=0.8)
-    axes.set(xlabel="Score; the last bin has all above", ylabel="Share of events", yscale="log")
+    axes.axvline(
+        found.network.threshold, color="grey", lw=0.8, label=f"{found.requested_khz:g} kHz"
+    )
+    axes.set(xlabel="Score; the first bin has all below", ylabel="Share of events")
+    axes.loglog()
 
 
 def _efficiencies(axes: Axes, labels: Labels, found: AtRate) -> None:
-    methods = {"network": found.network} | {
-        f"{point.threshold + 1:g} {CUTS[name]}": point
-        for name, point in found.counting_cuts.items()
-    }
-    for method, point in methods.items():
+    methods = {"network": found.network}
+    for name, cut in found.counting_cuts.items():
+        methods[f"{cut.threshold + 1:g} or more {CUTS[name]}"] = cut
+    for number, (method, point) in enumerate(methods.items()):
         each = [point.efficiencies[name] for name in labels]
+        places = np.arange(len(each)) + 0.12 * (number - 1)
         values, errors = [x.value for x in each], [x.error for x in each]
-        axes.errorbar(
-            range(len(each)), values, errors, fmt="o", ms=4, label=f"{method}: {point.rate}"
-        )
+        axes.errorbar(places, values, errors, fmt="o", ms=4, label=f"{method}: {point.rate}")
     axes.set_xticks(range(len(labels)), labels.values(), fontsize=8)
-    axes.set(ylabel=f"Efficiency within {found.requested_khz:g} kHz", ylim=(0, 1.15))
+    axes.set(ylabel=f"Efficiency within {found.requested_khz:g} kHz", ylim=(0, 1))

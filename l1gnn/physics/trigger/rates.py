@@ -22,6 +22,7 @@ from l1gnn.errors import L1gnnError
 from l1gnn.physics.trigger.samples import Sample
 
 COLLISION_RATE_KHZ = 28_000.0
+_LOWEST_RATE_KHZ = 0.001
 _FEWEST_ACCEPTED = 25  # crossings, for a counting error of 20%
 _LARGEST_SHARE = 0.25  # of the rate, from one pile-up interaction that always fires the trigger
 _CHUNK_EVENTS = 10_000
@@ -36,9 +37,10 @@ class Rate(BaseModel):
     reuse_is_known: bool
 
     def __str__(self) -> str:
-        if not self.khz:
-            return f"below {self.error_khz:.2g} kHz"
-        return f"{self.khz:,.1f} ± {self.error_khz:,.1f} kHz"
+        digits = max(1, -math.floor(math.log10(self.error_khz or 1)))
+        if self.khz < self.error_khz:  # then three events' weight is a limit at 95%
+            return f"below {self.khz + 3 * self.error_khz:,.{digits}f} kHz"
+        return f"{self.khz:,.{digits}f} ± {self.error_khz:,.{digits}f} kHz"
 
 
 def bin_probability(recipe: str) -> float:
@@ -56,11 +58,11 @@ class Background:
                 "A rate needs minimum bias: give a sample from `l1gnn generate minbias`, or other "
                 "files of ordinary crossings with --background."
             )
-        origins = [sample.origin for sample in self.samples if sample.origin]
+        origins = [sample.origin for sample in samples if sample.origin]
         if len({(origin.pileup, origin.strange_decays) for origin in origins}) > 1:
             raise L1gnnError(
-                "The background samples differ in pile-up or in their strange decays, so they have "
-                "no common rate; generate them with the same options."
+                "The samples differ in pile-up or in their strange decays, so one threshold does "
+                "not suit them all; generate them with the same options."
             )
         self.sizes = [count_events(sample.path) for sample in self.samples]
         self._inclusive = sum(n for each, n in self._sized() if each.is_inclusive)
@@ -111,9 +113,9 @@ class Background:
 
     def check_size(self, rate_khz: float) -> None:
         """Refuse a rate at which a few events or interactions would set the threshold."""
-        if not 0 < rate_khz <= COLLISION_RATE_KHZ:
+        if not _LOWEST_RATE_KHZ <= rate_khz <= COLLISION_RATE_KHZ:
             raise L1gnnError(
-                f"A rate is above 0 and at most {COLLISION_RATE_KHZ:,g} kHz, not {rate_khz:g}."
+                f"A rate is from 1 Hz to {COLLISION_RATE_KHZ:,g} kHz, not {rate_khz:g}."
             )
         lacking = [
             f"{math.ceil(need / rate_khz):,} {what}, not {have:,}"
@@ -135,8 +137,8 @@ class Background:
 
     def rate(self, accepted: NDArray[np.bool_]) -> Rate:
         parts = np.split(self.weights_khz * accepted, np.cumsum(self.sizes)[:-1])
-        counting = sum(len(part) * part.var() for part in parts)
-        counting = counting if accepted.any() else self.weights_khz.max() ** 2
+        # Light events of the QCD bins say nothing of a heavy one that was just missed.
+        counting = max(sum(len(part) * part.var() for part in parts), self.weights_khz.max() ** 2)
         return Rate(
             khz=sum(part.sum() for part in parts),
             error_khz=math.sqrt(counting + max(self._reuse_variance(parts), 0)),

@@ -1,25 +1,28 @@
 """The files of a trigger study, sorted into background and signal."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from l1gnn.data.origin import Origin, read_origin
+from l1gnn.data.read import count_events
 from l1gnn.data.recipes import MINBIAS, signal_point
 from l1gnn.errors import L1gnnError
 
 
 @dataclass(frozen=True)
 class Sample:
-    """One file. It has an origin if `l1gnn generate` made it."""
+    """One file, and a label that tells it from the others. A generated one has an origin."""
 
     path: Path
+    label: str
     origin: Origin | None
     is_background: bool
 
     @property
     def name(self) -> str:
-        return self.origin.recipe if self.origin else self.path.name
+        return self.origin.recipe if self.origin else self.label
 
     @property
     def is_inclusive(self) -> bool:
@@ -29,14 +32,23 @@ class Sample:
 
 def sorted_samples(files: Sequence[Path], minimum_bias: Sequence[Path] = ()) -> list[Sample]:
     """Generated samples tell what they are. Other files are background only as `minimum_bias`."""
-    samples: dict[object, Sample] = {}
-    for path in (*minimum_bias, *files):
-        origin = read_origin(path)
-        sample = Sample(path, origin, not origin.is_signal if origin else path in minimum_bias)
-        if path in minimum_bias and not sample.is_background:
+    paths, samples = (*minimum_bias, *files), dict[object, Sample]()
+    names = Counter(path.name for path in paths)
+    for path in paths:
+        if (origin := read_origin(path)) and (events := count_events(path)) != origin.events:
+            raise L1gnnError(
+                f"{path} has {events:,} events, but was generated with {origin.events:,}. A "
+                "skimmed or joined sample gives wrong rates; give the files as generated."
+            )
+        is_background = not origin.is_signal if origin else path in minimum_bias
+        sample = Sample(
+            path, path.name if names[path.name] == 1 else str(path), origin, is_background
+        )
+        if path in minimum_bias and not is_background:
             raise L1gnnError(f"{path} is a sample of {sample.name}, not of background.")
-        stream = (origin.recipe, origin.split, origin.seed) if origin else path.resolve()
-        if (first := samples.setdefault(stream, sample)) is not sample:
+        if (
+            first := samples.setdefault(origin.stream if origin else path.resolve(), sample)
+        ) is not sample:
             raise L1gnnError(
                 f"{first.path} and {path} hold the same events, which would count twice; leave one "
                 "out, or generate it with another --seed."
