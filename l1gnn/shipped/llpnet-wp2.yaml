@@ -12,8 +12,8 @@ network:
   width: 32
   latent: 6
   feature_scales: {pt: 8, p: 16}
-  error_weights: {d0: 4}
-  track_error_cap: 32
+  error_weights: {d0: 8, pt: 0.25, p: 0.25}
+  track_error_cap: 64
 
 # Lists have a value for each linear layer: two for each of the four blocks.
 training:
