@@ -9,6 +9,7 @@ _HOMES = {
     "L1gnnError": "errors",
     "Target": "settings",
     "doctor": "flow.doctor",
+    "estimate": "flow.estimate",
     "evaluate": "flow.evaluate",
     "export": "flow.export",
     "generate": "data.generate",

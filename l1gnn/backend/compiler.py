@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from l1gnn.backend.cost import resources
 from l1gnn.backend.lower import lower
 from l1gnn.backend.network import Linear, Network, RadiusGraph, Sorted
 from l1gnn.backend.primitives import Primitive
@@ -25,8 +26,7 @@ class Firmware:
 
 def schedule(network: Network, name: str, target: Target) -> Firmware:
     """Lower a network onto lanes and clocks."""
-    lanes = _lanes(network.capacity, target)
-    graph = build_stream_graph(lower(network, lanes), target.budget.logic_levels)
+    lanes, graph = _fitted(network, target)
     writers = {stream: stage.name for stage in graph.stages for stream in stage.outputs}
     design = Design(
         name=name,
@@ -54,20 +54,33 @@ def schedule(network: Network, name: str, target: Target) -> Firmware:
     return Firmware(graph, design)
 
 
-def _lanes(capacity: int, target: Target) -> int:
-    """The lanes asked for, or the fewest that keep the interval, or else the most there can be."""
+def _fitted(network: Network, target: Target) -> tuple[int, StreamGraph]:
+    """The fewest lanes that keep the interval; more if those then meet the latency, and fit."""
+    budget, choices = target.budget, _lane_choices(network.capacity, target)
+    designs = ((n, build_stream_graph(lower(network, n), budget.logic_levels)) for n in choices)
+    if (fewest := next(designs))[1].latency > budget.latency_cycles:
+        for lanes, graph in designs:
+            if any(used > getattr(budget, name) for name, used in resources(graph.stages).items()):
+                break
+            if graph.latency <= budget.latency_cycles:
+                return lanes, graph
+    return fewest
+
+
+def _lane_choices(capacity: int, target: Target) -> list[int]:
+    """The lanes asked for, or all that keep the interval, or else the most there can be."""
     possible = [
         n for n in range(1, MAX_LANES + 1) if capacity % n == 0 and capacity >= n * _MIN_BEATS
     ]
     if target.lanes is None and possible:
-        fast_enough = (n for n in possible if capacity <= n * target.budget.interval_cycles)
-        return next(fast_enough, possible[-1])
+        fast_enough = [n for n in possible if capacity <= n * target.budget.interval_cycles]
+        return fast_enough or possible[-1:]
     if target.lanes is None or target.lanes not in possible:
         raise L1gnnError(
             f"A capacity of {capacity} nodes cannot have {target.lanes or 'any'} lanes: they must "
             f"divide it into {_MIN_BEATS} beats or more, as these do: {possible}."
         )
-    return target.lanes
+    return [target.lanes]
 
 
 def _probes(graph: StreamGraph) -> tuple[Probe, ...]:

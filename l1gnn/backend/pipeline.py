@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from l1gnn.backend.circuit import LUT_INPUTS, Net, Op
 from l1gnn.fixed import code_range
 
+SHORTEST_SRL = 3  # Yosys makes a shift register of so many flip-flops in a row
 _ADDER_LEVELS = 2  # a LUT, then a carry chain
 
 

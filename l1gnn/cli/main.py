@@ -12,6 +12,7 @@ from l1gnn.errors import L1gnnError
 
 if TYPE_CHECKING:
     from l1gnn.data.jets.options import JetReading
+    from l1gnn.settings import Target
 
 app = typer.Typer(
     help="Graph neural networks as verified FPGA firmware for a Level-1 trigger.",
@@ -48,6 +49,12 @@ BtagThreshold = Annotated[
 ]
 Tree = Annotated[str | None, Option(help="Which of a ROOT file's trees of jets to read.")]
 Against = Annotated[Path | None, Option(help="An earlier build's folder, to list what changed.")]
+TargetName = Annotated[
+    str, Option(help="A YAML file of part, clock and budget; or vu13p, or vu9p.")
+]
+Lanes = Annotated[int | None, Option(help="Nodes per clock; else the fewest that keep the budget.")]
+Part = Annotated[str | None, Option(help="The FPGA; else the target's.")]
+Clock = Annotated[float | None, Option(help="The clock; else the target's.")]
 _OVER_BUDGET = 3  # 1 is an error or a mismatch, and 2 a wrong command line
 _FILE_LISTS = ("--data", "--validation", "--training", "--signal", "--background")
 
@@ -283,6 +290,24 @@ def evaluate(
 
 
 @app.command()
+def estimate(
+    model: Model,
+    target: TargetName = "vu13p",
+    lanes: Lanes = None,
+    part: Part = None,
+    clock_mhz: Clock = None,
+) -> None:
+    """Give latency and resources in seconds, without synthesis. Exits with 3 if over budget."""
+    from l1gnn.cli.estimate import estimate_lines
+    from l1gnn.flow.estimate import estimate
+
+    found = estimate(model, target=_target(target, lanes=lanes, part=part, clock_mhz=clock_mhz))
+    print(*estimate_lines(found), sep="\n")
+    if found.over_budget:
+        raise typer.Exit(_OVER_BUDGET)
+
+
+@app.command()
 def synth(
     model: Model,
     output: Annotated[
@@ -292,23 +317,17 @@ def synth(
     tool: Annotated[
         Literal["yosys", "vitis", "vivado"], Option(help="A vendor's tool runs after Yosys.")
     ] = "yosys",
-    target: Annotated[
-        str, Option(help="A YAML file of part, clock and budget; or vu13p, or vu9p.")
-    ] = "vu13p",
-    lanes: Annotated[
-        int | None, Option(help="Nodes per clock; else the fewest that keep the interval.")
-    ] = None,
-    part: Annotated[str | None, Option(help="The FPGA; else the target's.")] = None,
-    clock_mhz: Annotated[float | None, Option(help="The clock; else the target's.")] = None,
+    target: TargetName = "vu13p",
+    lanes: Lanes = None,
+    part: Part = None,
+    clock_mhz: Clock = None,
     against: Against = None,
 ) -> None:
     """Write HLS C++ and RTL, verify both, synthesise and report. Exits with 3 if over budget."""
     from l1gnn.cli.firmware import budget_lines, verification_line
     from l1gnn.flow.synth import synth
-    from l1gnn.target import read_target
 
-    given = {"lanes": lanes, "part": part, "clock_mhz": clock_mhz}
-    chosen = read_target(target, **{key: v for key, v in given.items() if v is not None})
+    chosen = _target(target, lanes=lanes, part=part, clock_mhz=clock_mhz)
     folder, command = output or Path("build") / Path(model).stem, ["l1gnn", *sys.argv[1:]]
     report = synth(
         model,
@@ -357,6 +376,12 @@ def doctor() -> None:
         print(f"{each.name:<14}{state:<9}{each.detail}")
     if any(each.blocks for each in findings):
         raise L1gnnError("`l1gnn synth` needs what is marked MISSING.")
+
+
+def _target(name: str, **given: Any) -> "Target":
+    from l1gnn.target import read_target
+
+    return read_target(name, **{key: value for key, value in given.items() if value is not None})
 
 
 def _reading(**options: Any) -> "JetReading":

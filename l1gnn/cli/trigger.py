@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from l1gnn.cli.table import table
 from l1gnn.physics.trigger.counts import CUTS
 from l1gnn.physics.trigger.figures import AtRate, TriggerEvaluation, WorkingPoint
 from l1gnn.physics.trigger.grid import GridScan
@@ -24,7 +25,7 @@ def trigger_summary(found: TriggerEvaluation) -> Iterator[str]:
         )
         for each in found.files
     ]
-    yield from _table(
+    yield from table(
         ("File", "Taken as", "Split", "Events", "Accepted", "Share", "Overflows"), rows
     )
     if at_rate:
@@ -52,7 +53,7 @@ def _at_rate(found: AtRate) -> Iterator[str]:
             ("mean", *(point.mean_efficiency if point else "" for point in points.values()), "")
         )
     if rows:
-        yield from _table(("Efficiency", *points, "AUC"), rows)
+        yield from table(("Efficiency", *points, "AUC"), rows)
 
 
 def threshold_line(point: WorkingPoint) -> str:
@@ -64,7 +65,7 @@ def grid_summary(scan: GridScan) -> Iterator[str]:
     points = [
         (f"{p.radius_mm:g}", p.latent, p.seed, p.at_rejection.mean_efficiency) for p in scan.points
     ]
-    yield from _table(("Radius [mm]", "Latent", "Seed", "Mean efficiency"), points)
+    yield from table(("Radius [mm]", "Latent", "Seed", "Mean efficiency"), points)
     choices = [
         (
             group,
@@ -75,12 +76,4 @@ def grid_summary(scan: GridScan) -> Iterator[str]:
         )
         for group, each in scan.working_points.items()
     ]
-    yield from _table(("Best for", "Radius [mm]", "Latent", "Fitted efficiency", "Config"), choices)
-
-
-def _table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> Iterator[str]:
-    cells = [list(map(str, row)) for row in (headings, *rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    yield ""
-    for row in cells:
-        yield "  ".join(map(str.ljust, row, widths)).rstrip()
+    yield from table(("Best for", "Radius [mm]", "Latent", "Fitted efficiency", "Config"), choices)

@@ -5,6 +5,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from l1gnn.flow.engine import trained_form
+from l1gnn.flow.estimate import estimate
 from l1gnn.flow.evaluate import evaluate
 from l1gnn.flow.model_files import ModelFile
 from l1gnn.flow.performance import performance
@@ -17,6 +18,13 @@ from tests.browser import shown
 from tests.conftest import SHARED
 
 TRIGGERS = pytest.mark.parametrize("name", ["llpnet", "llpnet-tagger"])
+
+
+def check_estimate(name, report):
+    figures = estimate(name).figures
+    for clocks in ("latency_cycles", "interval_cycles"):
+        assert figures.pop(clocks) == report[clocks]
+    assert figures == pytest.approx({kind: report["resources"][kind] for kind in figures}, rel=0.2)
 
 
 def test_the_shipped_model_is_wp2():
@@ -61,6 +69,7 @@ def test_a_shipped_trigger_synthesises_within_its_budget(name, l1gnn, tmp_path):
         assert used[kind] <= limit
         # All but the inverter of the reset belongs to a layer.
         assert 0 <= used[kind] - sum(layer["resources"][kind] for layer in report["layers"]) <= 1
+    check_estimate(name, report)
     assert 0.4 < report["graph"]["kept_edges"] / report["graph"]["true_edges"] < 0.7
 
     page = (folder / "report.html").read_text()
@@ -100,6 +109,7 @@ def test_the_shipped_hyper_synthesises_within_its_budget(l1gnn, tmp_path):
     assert report["latency_cycles"] <= 360
     assert report["logic_levels"] <= 6
     assert report["resources"]["lut"] <= 432_000
+    check_estimate("hyper", report)
     assert all(
         abs(each["bit_exact"]["value"] - each["float_model"]["value"]) < 0.03
         for each in report["physics"]

@@ -1,11 +1,9 @@
 """A pipelined kernel as a SystemVerilog module. Every operand is sized bit by bit."""
 
 from l1gnn.backend.circuit import Net, Op, bits_for, constant
-from l1gnn.backend.pipeline import Pipeline, clips_at_its_width
+from l1gnn.backend.pipeline import SHORTEST_SRL, Pipeline, clips_at_its_width
 from l1gnn.backend.stream_graph import Stage
 from l1gnn.backend.writers.text import net_names
-
-_SHORTEST_SRL = 3
 
 
 def kernel_module(module: str, stage: Stage) -> str:
@@ -74,7 +72,7 @@ class _Body:
         for net in held:
             name = self._at(net, clock)
             # Any register this deep may end an SRL, whose own output is slow; kept, it cannot.
-            after_srl = clock in self.uses[net] and clock >= _SHORTEST_SRL
+            after_srl = clock in self.uses[net] and clock >= SHORTEST_SRL
             move = f"always_ff @(posedge clk) {name} <= {self._at(net, clock - 1)};"
             lines.append(f"logic [{net.bits - 1}:0] {name}; {'(* keep *) ' * after_srl}{move}")
         return lines

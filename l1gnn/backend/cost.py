@@ -1,0 +1,160 @@
+"""What Yosys will make of each stage, counted from its structure without synthesis."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from itertools import pairwise
+from math import ceil
+
+from l1gnn.backend import primitives as p
+from l1gnn.backend.circuit import LUT_INPUTS, Net, Op
+from l1gnn.backend.pipeline import SHORTEST_SRL, Pipeline, clips_at_its_width
+from l1gnn.backend.stream_graph import Stage
+
+Cost = Counter[str]  # of lut, ff, dsp and bram18
+_SRL_DEPTH = 32
+_LUT_RAM_WORDS, _LUT_RAM_BITS = 64, 7  # eight LUTs hold so many words of so many bits
+_BRAM18_WORDS, _BRAM18_BITS = 512, 36
+
+
+def resources(stages: Iterable[Stage]) -> dict[str, float]:
+    """By the names of a budget's limits."""
+    total: Cost = sum(map(_stage, stages), Counter())
+    return {name: total[name] for name in ("lut", "ff", "dsp")} | {"bram36": total["bram18"] / 2}
+
+
+def _stage(stage: Stage) -> Cost:
+    """With the delay lines in front of it, as the report counts them."""
+    if isinstance(stage.work, Pipeline):
+        cost = _times(stage.block.rows, _kernel(stage, stage.work))
+    else:
+        cost = _primitive(stage.work)
+    for stream in stage.inputs:
+        cost += _delay(stream.rows * stream.row_bits, stream.delay)
+    return cost
+
+
+def _times(copies: int, cost: Cost) -> Cost:
+    return Counter({name: copies * count for name, count in cost.items()})
+
+
+def _delay(bits: int, clocks: int) -> Cost:
+    """The last step is a flip-flop, and enough before it become shift registers."""
+    if clocks <= SHORTEST_SRL:
+        return Counter(ff=bits * clocks)
+    return Counter(ff=bits, lut=bits * ceil((clocks - 1) / _SRL_DEPTH))
+
+
+def _kernel(stage: Stage, pipeline: Pipeline) -> Cost:
+    cost: Cost = Counter()
+    uses: dict[Net, set[int]] = defaultdict(set)
+    for net in (net for stream in stage.outputs for net in stream.nets):
+        uses[net].add(pipeline.latency)
+    for net, clock in reversed(pipeline.clocks.items()):
+        for argument in net.arguments:
+            uses[argument].add(clock)
+        for start, stop in pairwise(sorted({clock, *uses[net]})):
+            cost += _delay(net.bits, stop - start)
+        cost += Counter(lut=_luts(net), dsp=int(net.op is Op.MULTIPLY))
+    return cost
+
+
+def _luts(net: Net) -> int:
+    match net.op:
+        case Op.ADD | Op.SUBTRACT:
+            return _adder_luts(net)
+        case Op.MASK | Op.OR:
+            return net.bits
+        case Op.GREATER:
+            return max(each.bits for each in net.arguments) + 1
+        case Op.MAX:
+            return 2 * net.bits + 2
+        case Op.CLIP:
+            wide = net.arguments[0].bits
+            return net.bits + (
+                ceil((wide - net.bits) / LUT_INPUTS) if clips_at_its_width(net) else wide
+            )
+        case Op.TABLE:
+            return net.bits * _table_luts(net.arguments[0].bits)
+    return 0
+
+
+def _table_luts(index_bits: int) -> int:
+    return 1 << max(index_bits - LUT_INPUTS, 0)
+
+
+def _adder_luts(net: Net) -> int:
+    """A LUT for each place where both operands have a bit, or where one must be inverted."""
+    (a, b), (shift_a, shift_b) = net.arguments, net.settings
+    if b.is_constant or (a.is_constant and net.op is Op.ADD):
+        return ((b if b.is_constant else a).low % (1 << net.bits)).bit_count()
+    top_a, top_b = (net.bits if x.signed else x.bits + s for x, s in ((a, shift_a), (b, shift_b)))
+    if net.op is Op.SUBTRACT:
+        return max(net.bits - shift_b, 0)
+    return max(min(top_a, top_b, net.bits) - shift_a - shift_b, 0)
+
+
+def _primitive(work: p.Primitive) -> Cost:
+    match work:
+        case p.Sort():
+            return _sort(work)
+        case p.TableGather():
+            return _table_gather(work)
+        case p.AllPairsGraph():
+            return _all_pairs(work)
+        case p.WindowGraph(lanes=lanes, slots=slots):
+            row_w = work.dimensions * work.coordinate_w + 1
+            window = _primitive(p.WindowGather(lanes, work.beats, slots, row_w))
+            return window + _times(lanes * (slots - 1), _radius_test(work))
+        case p.WindowGather(lanes=lanes, slots=slots, row_w=row_w):
+            return Counter(ff=(slots // 2 + work.latency * lanes) * row_w)
+        case p.FixedGather(lanes=lanes, beats=beats, row_w=row_w):
+            return Counter(lut=beats * lanes * row_w, ff=(2 * beats - 1) * lanes * row_w)
+        case p.Accumulate(columns=columns, column_w=column_w, largest=largest):
+            return Counter(lut=(2 - largest) * columns * column_w + 10, ff=columns * column_w + 8)
+        case p.FrameIn(lanes=lanes, row_w=row_w, threshold_w=threshold_w):
+            return Counter(lut=20, ff=lanes * row_w + threshold_w + 16)
+        case p.Broadcast(row_w=row_w) | p.ResultOut(row_w=row_w):
+            return Counter(lut=10, ff=row_w + 6)
+    return Counter(lut=10, ff=10)
+
+
+def _sort(sort: p.Sort) -> Cost:
+    """Each row is compared with each lane's new key, and keeps two counters."""
+    rows, rank_w = sort.lanes * sort.beats, p.address_bits(sort.lanes * sort.beats)
+    each_row = Counter(
+        lut=sort.lanes * (2 * sort.key_w // 3 + 5) + 3 * rank_w,
+        ff=sort.key_w + sort.lanes + 2 * rank_w + 16,
+    )
+    stored = p.TableGather(sort.lanes, sort.beats, sort.lanes, sort.row_w, skew=sort.beats + 6)
+    return _times(rows, each_row) + _table_gather(stored)
+
+
+def _table_gather(gather: p.TableGather) -> Cost:
+    """A memory for each port and lane, and a multiplexer for each port."""
+    pages = 1 + ceil(gather.skew / gather.beats)
+    words = 1 << p.address_bits(pages) + p.address_bits(gather.beats)
+    if words <= _LUT_RAM_WORDS:
+        memory = Counter(lut=8 * ceil(gather.row_w / _LUT_RAM_BITS), ff=2 * gather.row_w)
+    else:
+        blocks = ceil(gather.row_w / _BRAM18_BITS) * ceil(words / _BRAM18_WORDS)
+        memory = Counter(bram18=blocks, ff=gather.row_w)
+    select = Counter(lut=gather.row_w * ceil((gather.lanes - 1) / 3), ff=gather.row_w)
+    return _times(gather.ports, _times(gather.lanes, memory) + select)
+
+
+def _radius_test(search: p.WindowGraph | p.AllPairsGraph) -> Cost:
+    low_w, sum_w = (search.limit.bit_length() + 1) // 2 + 1, (search.limit + 1).bit_length() + 3
+    far = ceil(max(search.coordinate_w + 2 - low_w, 0) / 4)
+    axis = Counter(
+        lut=search.coordinate_w + 1 + far + sum_w * _table_luts(low_w) + sum_w // 2,
+        ff=low_w + sum_w,
+    )
+    return _times(search.dimensions, axis)
+
+
+def _all_pairs(search: p.AllPairsGraph) -> Cost:
+    """Each row is tested against each lane's query, and passes one list of neighbours on."""
+    list_w = (search.slots - 1) * (p.address_bits(search.beats) + p.address_bits(search.lanes) + 1)
+    each_row = Counter(lut=list_w * 2, ff=list_w + 2 * search.dimensions * search.coordinate_w)
+    each_row += _times(search.lanes, _radius_test(search))
+    return _times(search.lanes * search.beats, each_row)
