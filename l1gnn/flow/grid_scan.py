@@ -52,65 +52,46 @@ def scan_grid(
     cluster: Cluster,
 ) -> GridScan:
     """Each point leaves its model and its figures in the folder as soon as it has them."""
-    grid, data = (
-        config.scan or Grid(),
-        ScanData(*([p.absolute() for p in each] for each in astuple(data))),
-    )
-    samples = sorted_samples(data.validation)
-    if (
-        not all(each.origin for each in samples)
-        or len({each.is_background for each in samples}) < 2
-    ):
-        raise L1gnnError(
-            "A scan is judged on generated samples: give minimum bias and signal from "
-            "`l1gnn generate` with --validation."
-        )
-    judged = {each.origin.stream for each in samples if each.origin}
-    for path in (*data.training, *data.signal):
-        if (origin := read_origin(path)) and origin.stream in judged:
-            raise L1gnnError(f"{path} holds validation events; train on a sample of --split train.")
+    grid, samples = config.scan or Grid(), _judges(data)
     rate_khz = (1 - grid.rejection) * COLLISION_RATE_KHZ
     Background(samples).check_size(rate_khz)
     for name in (_RESULTS, f"{_POINTS}/any", *grid_plots.PLOTS):
         check_output(folder / name, None, inputs=inputs)
+    in_float, store = config.model_copy(update={"quantization": None}), folder.absolute() / _POINTS
     seeds = range(config.training.seed, config.training.seed + grid.seeds)
     configs = {
-        folder.absolute() / _POINTS / f"{radius:g}mm-latent{latent}-seed{seed}.json": _at(
-            config, radius, latent, seed
-        ).model_copy(update={"quantization": None})
+        store / f"{radius:g}mm-latent{latent}-seed{seed}.json": _at(in_float, radius, latent, seed)
         for radius, latent, seed in product(grid.radius_mm, grid.latent, seeds)
     }
+    settings = _at(config, 1, 1, 0).model_dump_json(exclude={"quantization"}), str(grid.rejection)
+    files: list[str | Path] = [*data.training, "|", *data.signal, "|", *(s.path for s in samples)]
+    data = ScanData(*([path.absolute() for path in paths] for paths in astuple(data)))
     try:
-        with FileLock(folder / _POINTS / ".lock", timeout=0):
-            _claim(
-                folder,
-                digest(
-                    _at(config, 1, 1, 0).model_dump_json(exclude={"quantization"}),
-                    str(grid.rejection),
-                    *data.training,
-                    "|",
-                    *data.signal,
-                    "|",
-                    *(each.path for each in samples),
-                ),
-            )
-            jobs = [
-                (each, data, rate_khz, path, device)
-                for path, each in configs.items()
-                if not path.exists()
-            ]
+        with FileLock(store / ".lock", timeout=0):
+            _claim(folder, digest(*settings, *files))
+            missing = [path for path in configs if not path.exists()]
+            jobs = [(configs[path], data, rate_khz, path, device) for path in missing]
             with progress("Scan", len(jobs)) as advance:
                 for _ in cluster.run(_train_and_judge, jobs):
                     advance(1)
     except Timeout:
+        raise L1gnnError(f"Another scan is at work in {folder}; choose another folder.") from None
+    stored = (stamped_json(path.read_bytes(), path, FORMAT_VERSION) for path in configs)
+    return _summed_up(config, grid, list(map(GridPoint.model_validate, stored)), samples, folder)
+
+
+def _judges(data: ScanData) -> list[Sample]:
+    samples = sorted_samples(data.validation)
+    streams = {each.origin.stream for each in samples if each.origin}
+    if len(streams) < len(samples) or len({each.is_background for each in samples}) < 2:
         raise L1gnnError(
-            f"Another scan is at work in {folder}; wait for it, or choose another."
-        ) from None
-    points = [
-        GridPoint.model_validate(stamped_json(path.read_bytes(), path, FORMAT_VERSION))
-        for path in configs
-    ]
-    return _summed_up(config, grid, points, samples, folder)
+            "A scan is judged on generated samples: give minimum bias and signal from "
+            "`l1gnn generate` with --validation."
+        )
+    for path in (*data.training, *data.signal):
+        if (origin := read_origin(path)) and origin.stream in streams:
+            raise L1gnnError(f"{path} holds validation events; train on a sample of --split train.")
+    return samples
 
 
 def _at(config: Config, radius_mm: float, latent: int, seed: int) -> Config:

@@ -38,7 +38,7 @@ def test_train_export_and_predict_follow_each_other(l1gnn, tmp_path):
         ("generate top --events 5 -o out", "no recipe 'top'"),
         ("evaluate hyper cut.parquet --json out", "cut.parquet is truncated"),
         ("evaluate hyper cut.parquet --labels 1,2,x", "labels"),
-        ("scan llpnet --data cut.parquet -o out", "needs a config with `model: hyper`"),
+        ("scan llpnet --data cut.parquet -o out", "judged on generated samples"),
         ("verify .", "holds no design.json"),
         ("report .", "holds no report.json"),
     ],

@@ -4,10 +4,10 @@ import yaml
 
 from l1gnn.errors import L1gnnError
 from l1gnn.flow.evaluate import evaluate
+from l1gnn.flow.scan import scan
 from l1gnn.models import fit
 from l1gnn.models.config import read_config
 from l1gnn.models.hyper.config import HyperConfig
-from l1gnn.models.scan import scan
 from l1gnn.models.train import train
 from l1gnn.shipped import JET_SAMPLE
 from tests.jets import SMALL, random_jets, write_flat, write_random_jets
@@ -106,7 +106,7 @@ def test_a_bad_search_space_is_refused_before_any_trial(space, reason, data, tmp
 @pytest.mark.parametrize(
     ("settings", "reason"),
     [
-        ({"model": "hypr"}, "model must be hyper or llpnet"),
+        ({"model": "hypr"}, "model must be one of hyper, llpnet"),
         ({"capacity": 5}, "capacity: .* greater than or equal to 6"),
         ({"quantization": {"weight_bits": {"edges": 4}}}, "weight_bits.nodes: Field required"),
         ({"network": {"depth": True}}, "cannot be yes"),

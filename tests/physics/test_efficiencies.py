@@ -92,7 +92,7 @@ def test_the_command_writes_figures_and_plots(l1gnn, tmp_path):
 
 
 def test_what_cannot_be_evaluated_is_refused(tmp_path):
-    with pytest.raises(L1gnnError, match="for HyPER models"):
+    with pytest.raises(L1gnnError, match="has no column d0"):
         evaluate("llpnet", JET_SAMPLE)
     with pytest.raises(L1gnnError, match=r"No event .* has all six jets"):
         evaluate("hyper", write_random_jets(tmp_path / "few", [5, 3]), json=tmp_path / "f")
