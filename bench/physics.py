@@ -34,7 +34,7 @@ EVENTS = {"minbias": 200_000, "each": 2_000, "variants": 50_000, "scan": 30_000,
 TAGGER_SIGNALS = [signal_name(mass, ctau) for mass in (10, 20, 50) for ctau in (1, 10, 30, 100)]
 UNSEEN = signal_name(40, 20)
 UNCAPPED = {"capacity": 384}, {"graph": {"search": "all_pairs", "neighbours": 127}}
-SCAN = {"training": {"epochs": 2, "sparsity": 0, "seed": 0}}
+SCAN = {"training": {"epochs": 1, "sparsity": 0, "seed": 0}}
 SEEDS = {"training": {"seed": 0}, "scan": {"radius_mm": [0.9], "latent": [6], "seeds": 4}}
 # The paper's Table 3 in per cent: for each working point, the lifetimes of each mass in turn.
 PAPER = {

@@ -1,6 +1,7 @@
 """Independent jobs on Dask: on this machine's cores, or on the workers of a given scheduler."""
 
 import logging
+import os
 import subprocess
 import sys
 import tempfile
@@ -18,6 +19,8 @@ T = TypeVar("T")
 MAX_WORKERS = 1_024
 _CONNECT_SECONDS, _NO_WORKER_SECONDS = 10, 120
 _LOOPBACK = "127.0.0.1"
+# By Dask's default, malloc hands every tensor back to the kernel, which halves a worker's speed.
+_KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(256 << 20), "MALLOC_MMAP_THRESHOLD_": str(32 << 20)}
 
 
 class Cluster(ExitStack):
@@ -137,8 +140,10 @@ class Cluster(ExitStack):
         ]
         command += ["--no-dashboard", *(f"--{name}={value}" for name, value in options.items())]
         while len(self._started) < wanted:
-            quiet = subprocess.DEVNULL
-            worker = self.enter_context(subprocess.Popen(command, stdout=quiet, stderr=quiet))
+            quiet, env = subprocess.DEVNULL, _KEEP_MEMORY | dict(os.environ)
+            worker = self.enter_context(
+                subprocess.Popen(command, stdout=quiet, stderr=quiet, env=env)
+            )
             self.callback(worker.terminate)
             self._started.append(worker)
 
