@@ -25,7 +25,7 @@ synth: $(READY)
 	$(BIN)/l1gnn synth "$$L1GNN_MODEL" --tool "$$L1GNN_TOOL" --target "$$L1GNN_TARGET" $${L1GNN_DATA:+--data "$$L1GNN_DATA"}
 
 test: lint
-	$(BIN)/pytest --numprocesses auto --dist loadgroup
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist loadgroup
 
 lint: $(READY)
 	$(BIN)/ruff check

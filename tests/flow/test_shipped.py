@@ -93,7 +93,7 @@ def test_the_shipped_hyper_reconstructs_other_peoples_simulation(shared):
     assert 0.60 <= found.event_efficiency < found.within_jet_limit.value < 0.95
 
 
-@pytest.mark.xdist_group("shipped hyper")
+@pytest.mark.xdist_group("shipped")
 def test_the_shipped_hyper_synthesises_within_its_budget(l1gnn, tmp_path):
     outside = list(SHARED.glob("spanet_ttbar.h5"))
     done = l1gnn("synth", "hyper", "--data", JET_SAMPLE, *outside, cwd=tmp_path)
