@@ -31,8 +31,7 @@ def evaluate_trigger(
     if rate_khz is not None or plots or any(sample.is_background for sample in samples):
         rate_khz = (form.rate_khz or PAPERS_RATE_KHZ) if rate_khz is None else rate_khz
         (background := Background(samples)).check_size(rate_khz)
-    scored = scorer.score_files([sample.path for sample in samples], cluster)
-    results = dict(zip(samples, scored, strict=True))
+    results = score_samples(scorer, samples, cluster)
     evaluation = TriggerEvaluation(
         model=scorer.model.path.stem,
         arithmetic="bit-exact" if form.is_quantized else "float",
@@ -58,6 +57,13 @@ def evaluate_trigger(
             title = f"{evaluation.model} ({evaluation.arithmetic}), true production points"
             write_plots(plots, title, evaluation.at_rate, unweighted)
     return evaluation
+
+
+def score_samples(
+    scorer: Scorer, samples: Sequence[Sample], cluster: Cluster
+) -> dict[Sample, Columns]:
+    scored = scorer.score_files([sample.path for sample in samples], cluster)
+    return dict(zip(samples, scored, strict=True))
 
 
 def separation(

@@ -15,7 +15,7 @@ from l1gnn.data.origin import read_origin
 from l1gnn.data.read import read_tracks
 from l1gnn.errors import L1gnnError
 from l1gnn.files import check_output, digest, replacing
-from l1gnn.flow.evaluate_trigger import separation
+from l1gnn.flow.evaluate_trigger import score_samples, separation
 from l1gnn.flow.model_files import ModelFile
 from l1gnn.flow.scoring import Scorer
 from l1gnn.models.config import write_config
@@ -131,10 +131,8 @@ def _train_and_judge(
         for each in sorted_samples(data.validation)
         if each.is_inclusive or not each.is_background
     ]
-    scored = Scorer(ModelFile(model), "brevitas").score_files(
-        [each.path for each in samples], Cluster(1)
-    )
-    found = separation(Background(samples), dict(zip(samples, scored, strict=True)))
+    results = score_samples(Scorer(ModelFile(model), "brevitas"), samples, Cluster(1))
+    found = separation(Background(samples), results)
     point = GridPoint(
         radius_mm=config.graph.radius_mm,
         latent=config.network.latent,

@@ -6,7 +6,7 @@ from l1gnn.cluster import Cluster
 from l1gnn.data.frames import TrackFraming
 from l1gnn.errors import L1gnnError
 from l1gnn.files import Files, as_paths, check_all_readable, check_output, replacing
-from l1gnn.flow.evaluate_trigger import PAPERS_RATE_KHZ, separation
+from l1gnn.flow.evaluate_trigger import PAPERS_RATE_KHZ, score_samples, separation
 from l1gnn.flow.model_files import ModelFile
 from l1gnn.flow.scoring import Scorer
 from l1gnn.physics.trigger.figures import WorkingPoint
@@ -48,10 +48,8 @@ def set_threshold(
     with Cluster(workers, scheduler) as cluster:
 
         def working_point(each: Scorer) -> WorkingPoint:
-            scored = each.score_files([sample.path for sample in stitched.samples], cluster)
-            return separation(stitched, dict(zip(stitched.samples, scored, strict=True))).at_rate(
-                rate_khz
-            )
+            results = score_samples(each, stitched.samples, cluster)
+            return separation(stitched, results).at_rate(rate_khz)
 
         point = working_point(scorer)
         scorer.form.framing.thresholds(point.threshold, 1)  # refuses one that the port cannot take

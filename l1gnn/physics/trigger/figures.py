@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from l1gnn.data.origin import Origin
 from l1gnn.data.recipes import signal_point
-from l1gnn.physics.trigger.rates import COLLISION_RATE_KHZ, Background, Rate
+from l1gnn.physics.trigger.rates import COLLISION_RATE_KHZ, Background, Rate, RateCurve
 from l1gnn.physics.trigger.samples import Sample
 from l1gnn.ratio import Ratio
 
@@ -93,12 +93,12 @@ class Separation:
         self.signals = {name: np.sort(np.concatenate(parts)) for name, parts in files.items()}
 
     @cached_property
-    def _curve(self) -> Any:
-        return self.background.curve(self.background_scores)
+    def _curve(self) -> RateCurve:
+        return RateCurve(self.background_scores, self.background.weights_khz)
 
     def within(self, rate_khz: float) -> float:
         """The lowest threshold that keeps to this rate."""
-        return float(self._curve.threshold(rate_khz))
+        return self._curve.threshold(rate_khz)
 
     def at_rate(self, rate_khz: float) -> WorkingPoint:
         """The errors include how far the rate's error could move the threshold."""

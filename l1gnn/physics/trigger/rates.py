@@ -132,9 +132,6 @@ class Background:
                 f"{'; and '.join(lacking)}.{enough}"
             )
 
-    def curve(self, scores: NDArray[Any]) -> "RateCurve":
-        return RateCurve(scores, self.weights_khz)
-
     def rate(self, accepted: NDArray[np.bool_]) -> Rate:
         parts = np.split(self.weights_khz * accepted, np.cumsum(self.sizes)[:-1])
         # Light events of the QCD bins say nothing of a heavy one that was just missed.
