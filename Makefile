@@ -8,7 +8,7 @@
 PYTHON ?= python3
 MODEL = llpnet
 TOOL = yosys
-TARGET = vu13p
+TARGET =
 DATA =
 
 BIN := .venv/bin
@@ -22,7 +22,7 @@ synth: export L1GNN_DATA := $(value DATA)
 synth: export L1GNN_TOOL := $(value TOOL)
 synth: export L1GNN_TARGET := $(value TARGET)
 synth: $(READY)
-	$(BIN)/l1gnn synth "$$L1GNN_MODEL" --tool "$$L1GNN_TOOL" --target "$$L1GNN_TARGET" $${L1GNN_DATA:+--data "$$L1GNN_DATA"}
+	$(BIN)/l1gnn synth "$$L1GNN_MODEL" --tool "$$L1GNN_TOOL" $${L1GNN_TARGET:+--target "$$L1GNN_TARGET"} $${L1GNN_DATA:+--data "$$L1GNN_DATA"}
 
 test: lint
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist loadgroup

@@ -25,10 +25,12 @@ from l1gnn.models.store import load_float_twin, save_model
 from l1gnn.physics.trigger.counts import CUTS
 from l1gnn.physics.trigger.rates import Background
 from l1gnn.physics.trigger.samples import sorted_samples
+from l1gnn.shipped import SHIPPED
 
 HERE, WORK = Path(__file__).parent, cache_folder("physics")
 DOCS = HERE.parent / "docs"
 MODELS = ("llpnet", "llpnet-tagger")
+EXACT_GRAPH = "llpnet-all-pairs"
 POOLS = {"train": 300_000, "validation": 600_000, "test": 1_000_000}
 EVENTS = {"minbias": 200_000, "each": 2_000, "variants": 50_000, "scan": 30_000, "scan each": 500}
 TAGGER_SIGNALS = [signal_name(mass, ctau) for mass in (10, 20, 50) for ctau in (1, 10, 30, 100)]
@@ -83,6 +85,29 @@ def same_weights(model, *changes):
     if not (path := WORK / f"{digest(found.path, config.model_dump_json())[:16]}.model").exists():
         save_model(changed, path)
     return path
+
+
+def ship_all_pairs():
+    """Remakes the shipped model of the exact graph: llpnet's weights, and its own threshold."""
+    config, source = l1gnn.read_config(EXACT_GRAPH), ModelFile.find("llpnet")
+    model, twin = new_model(config), new_model(config.model_copy(update={"quantization": None}))
+    model.load_state_dict(source.trained().state_dict())
+    twin.load_state_dict(source.twin().state_dict())
+    save_model(model, unset := WORK / f"{EXACT_GRAPH}.model", twin)
+    rate = generated("minbias", 100_000, "validation") + generated("qcd", 2_000, "validation")
+    l1gnn.set_threshold(unset, rate, SHIPPED / f"{EXACT_GRAPH}.safetensors")
+
+
+def exact_graph(files):
+    if not (SHIPPED / f"{EXACT_GRAPH}.safetensors").exists():
+        ship_all_pairs()
+    figures = {}
+    for model in ("llpnet", EXACT_GRAPH):
+        results, own = scored(model, files), ModelFile.find(model).trained().default_threshold
+        at_own = separation(Background(list(results)), results).at_threshold(own)
+        crowded = next(iter(results.values())).get("neighbour_overflow")
+        figures[model] = at_rate(results), at_own, None if crowded is None else crowded.mean()
+    return figures
 
 
 def trained(jobs):
@@ -199,6 +224,7 @@ def copy_plots(files, scan_folder):
 def main(delphes):
     files, unseen = test_samples(EVENTS["minbias"]), generated(UNSEEN, EVENTS["each"], "test")
     figures = main_table(files) | {"variants": variants(), "seeds": scanned(SEEDS)[0]}
+    figures["exact_graph"] = exact_graph(files)
     figures["scan"], scan_folder = scanned(SCAN)
     figures["accepted"] = {m: l1gnn.evaluate(m, [*unseen, *delphes]).files for m in MODELS}
     (DOCS / "physics").mkdir(exist_ok=True)

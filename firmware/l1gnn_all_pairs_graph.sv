@@ -1,21 +1,28 @@
-// The exact radius graph: for each row, itself and its first SLOTS - 1 neighbours, each as
-// {present, beat, lane}. Rows are {valid, coordinates}. A frame's beats must be consecutive.
+// An exact graph. Rows are {valid, coordinates}, and a frame's beats must be consecutive. The whole
+// frame is held while each of its beats is measured against it.
 //
-// Beat t reaches cell b at clock t + b, which is never before that cell has loaded beat b and
-// never after it loads the next frame's. So no second buffer is needed.
+// Each slot is {crowded, present, beat, lane}. With LOOP, the first is the node itself. The others
+// are its first neighbours within sqrt(LIMIT), and `crowded` says that it has more; or, with a
+// DISTANCE_W that holds any squared distance, its nearest.
 `default_nettype none
 
 module l1gnn_all_pairs_graph #(
-    parameter int LANES = 4,
-    parameter int BEATS = 54,
-    parameter int SLOTS = 9,
+    parameter int LANES = 2,
+    parameter int BEATS = 6,
+    parameter int SLOTS = 5,
     parameter int DIMENSIONS = 3,
     parameter int COORDINATE_W = 16,
     parameter int LIMIT = 51,
+    parameter logic [DIMENSIONS*16-1:0] PERIODS = 0,
+    parameter int LOOP = 1,
+    parameter int DISTANCE_W = 0,
+    parameter int MEASURE_CLOCKS = 3,
+    parameter int ROUND_CLOCKS = 2,
+    parameter int SUM_CLOCKS = 1,
     parameter int BEAT_W = $clog2(BEATS),
     parameter int LANE_W = LANES > 1 ? $clog2(LANES) : 1,
     parameter int ROW_W = DIMENSIONS * COORDINATE_W + 1,
-    parameter int SLOT_W = BEAT_W + LANE_W + 1
+    parameter int SLOT_W = BEAT_W + LANE_W + 2
 ) (
     input  wire logic                          clk,
     input  wire logic                          rst,
@@ -24,62 +31,97 @@ module l1gnn_all_pairs_graph #(
     output wire logic                          m_rows_valid,
     output wire logic [LANES*SLOTS*SLOT_W-1:0] m_rows_data
 );
-  if (SLOTS < 2) begin : bad_slots
-    $error("l1gnn_all_pairs_graph: SLOTS must be at least 2");
+  if (SLOTS <= LOOP) begin : bad_slots
+    $error("l1gnn_all_pairs_graph: a node needs a slot for a neighbour");
   end
 
-  localparam int LIST_W = (SLOTS - 1) * SLOT_W;
-  localparam int LATENCY = BEATS + 4;
+  localparam int NODES = LANES * BEATS;
+  localparam int NEIGHBOURS = SLOTS - LOOP;
+  localparam int PASSES = DISTANCE_W == 0 ? 1 : 2;
+  localparam int SEARCH_CLOCKS = MEASURE_CLOCKS + DISTANCE_W * ROUND_CLOCKS + SUM_CLOCKS + 4;
 
-  logic [BEAT_W-1:0] beat, leaving_beat;
-  logic [LANES-1:0] node_valid, leaving_valid;
+  logic [NODES*ROW_W-1:0] line_reg, frame_reg;
+  logic [BEATS-1:0] asking_reg;  // one-hot: the beat that the queries are
+  logic last;
+  wire logic [NODES*ROW_W-1:0] line_next = {s_rows_data, line_reg[NODES*ROW_W-1:LANES*ROW_W]};
+  wire logic [LANES*ROW_W-1:0] queries = line_reg[LANES*ROW_W-1:0];
 
   /* verilator lint_off PINCONNECTEMPTY */
   l1gnn_beat_counter #(.BEATS(BEATS)) counter (
-      .clk, .rst, .valid(s_rows_valid), .restart(1'b0), .beat, .last()
-  );
-  l1gnn_beat_counter #(.BEATS(BEATS)) leaving_counter (
-      .clk, .rst, .valid(m_rows_valid), .restart(1'b0), .beat(leaving_beat), .last()
+      .clk, .rst, .valid(s_rows_valid), .restart(1'b0), .beat(), .last
   );
   /* verilator lint_on PINCONNECTEMPTY */
+  l1gnn_valid_delay #(.CLOCKS(BEATS + SEARCH_CLOCKS)) valid_delay (
+      .clk, .rst, .s_valid(s_rows_valid), .m_valid(m_rows_valid)
+  );
 
-  // Entry b of each chain enters cell b.
-  /* verilator lint_off UNUSEDSIGNAL */  // the queries end at the last cell
-  wire logic [BEAT_W-1:0] query_beat[BEATS+1];
-  wire logic [LANES*ROW_W-1:0] query_rows[BEATS+1];
-  /* verilator lint_on UNUSEDSIGNAL */
-  wire logic [LANES*LIST_W-1:0] lists[BEATS+1];
-  assign query_beat[0] = beat;
-  assign query_rows[0] = s_rows_data;
-  assign lists[0] = '0;
+  always_ff @(posedge clk) begin
+    line_reg <= line_next;
+    if (last) frame_reg <= line_next;
+    asking_reg <= {asking_reg[BEATS-2:0], last};
+  end
 
-  for (genvar b = 0; b < BEATS; b++) begin : cells
-    l1gnn_all_pairs_cell #(
-        .LANES(LANES), .NEIGHBOURS(SLOTS - 1), .DIMENSIONS(DIMENSIONS),
-        .COORDINATE_W(COORDINATE_W), .LIMIT(LIMIT), .BEAT_W(BEAT_W), .LANE_W(LANE_W)
-    ) beat_cell (
-        .clk,
-        .own_beat(BEAT_W'(b)),
-        .load(s_rows_valid && beat == BEAT_W'(b)),
-        .load_rows(s_rows_data),
-        .s_query_beat(query_beat[b]),
-        .s_query_rows(query_rows[b]),
-        .s_lists(lists[b]),
-        .m_query_beat(query_beat[b+1]),
-        .m_query_rows(query_rows[b+1]),
-        .m_lists(lists[b+1])
+  wire logic [LANES*(DISTANCE_W+1)-1:0] results[NODES];
+  for (genvar node = 0; node < NODES; node++) begin : nodes
+    l1gnn_pair_cell #(
+        .LANES(LANES), .DIMENSIONS(DIMENSIONS), .COORDINATE_W(COORDINATE_W), .LIMIT(LIMIT),
+        .DISTANCE_W(DISTANCE_W), .PERIODS(PERIODS), .CLOCKS(MEASURE_CLOCKS)
+    ) pairs (
+        .clk, .queries, .node(frame_reg[node*ROW_W+:ROW_W]),
+        .itself(LANES'(asking_reg[node/LANES]) << node % LANES), .results(results[node])
     );
   end
 
-  l1gnn_delay #(.DATA_W(LANES), .CLOCKS(LATENCY)) self_loops (
-      .clk, .rst, .s_rows_valid, .s_rows_data(node_valid), .m_rows_valid, .m_rows_data(leaving_valid)
-  );
-
   for (genvar lane = 0; lane < LANES; lane++) begin : lanes
-    assign node_valid[lane] = s_rows_data[lane*ROW_W+ROW_W-1];
-    assign m_rows_data[lane*SLOTS*SLOT_W+:SLOTS*SLOT_W] = {
-      lists[BEATS][lane*LIST_W+:LIST_W], leaving_valid[lane], leaving_beat, LANE_W'(lane)
-    };
+    logic [(DISTANCE_W+1)*NODES-1:0] planes;
+    logic [PASSES*NODES-1:0] marks;
+    logic [NEIGHBOURS*(SLOT_W-1)-1:0] places;
+    logic more;
+    wire logic crowded = DISTANCE_W == 0 && more;
+
+    for (genvar position = 0; position <= DISTANCE_W; position++) begin : positions
+      always_comb begin
+        for (int node = 0; node < NODES; node++) begin
+          planes[position*NODES+node] = results[node][lane*(DISTANCE_W+1)+position];
+        end
+      end
+    end
+
+    if (DISTANCE_W == 0) begin : radius
+      assign marks = planes;
+    end else begin : nearest
+      l1gnn_nearest_cell #(
+          .NODES(NODES), .DISTANCE_W(DISTANCE_W), .NEIGHBOURS(NEIGHBOURS), .ROUND_CLOCKS(ROUND_CLOCKS)
+      ) select (
+          .clk, .planes, .nearer(marks[0+:NODES]), .tied(marks[NODES+:NODES])
+      );
+    end
+
+    l1gnn_first_places_cell #(
+        .LANES(LANES), .BEATS(BEATS), .PASSES(PASSES), .PLACES(NEIGHBOURS), .SUM_CLOCKS(SUM_CLOCKS)
+    ) first (
+        .clk, .marks, .places, .more
+    );
+
+    for (genvar slot = LOOP; slot < SLOTS; slot++) begin : slots
+      assign m_rows_data[(lane*SLOTS+slot)*SLOT_W+:SLOT_W] = {
+        crowded, places[(slot-LOOP)*(SLOT_W-1)+:SLOT_W-1]
+      };
+    end
+
+    if (LOOP != 0) begin : loop
+      logic [BEAT_W-1:0] beat;
+      logic present;
+      /* verilator lint_off PINCONNECTEMPTY */
+      l1gnn_beat_counter #(.BEATS(BEATS)) counter (
+          .clk, .rst, .valid(m_rows_valid), .restart(1'b0), .beat, .last()
+      );
+      /* verilator lint_on PINCONNECTEMPTY */
+      l1gnn_data_delay #(.DATA_W(1), .CLOCKS(SEARCH_CLOCKS)) until_found (
+          .clk, .s_data(queries[lane*ROW_W+ROW_W-1]), .m_data(present)
+      );
+      assign m_rows_data[lane*SLOTS*SLOT_W+:SLOT_W] = {crowded, present, beat, LANE_W'(lane)};
+    end
   end
 endmodule
 

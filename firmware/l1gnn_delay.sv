@@ -1,4 +1,4 @@
-// Delays a stream by a fixed number of clocks. Only `valid` is reset, so data maps to SRLs.
+// Delays a stream by a fixed number of clocks. Only `valid` is reset.
 `default_nettype none
 
 module l1gnn_delay #(
@@ -15,21 +15,9 @@ module l1gnn_delay #(
   l1gnn_valid_delay #(.CLOCKS(CLOCKS)) valid_delay (
       .clk, .rst, .s_valid(s_rows_valid), .m_valid(m_rows_valid)
   );
-
-  logic [DATA_W-1:0] out_reg;
-
-  for (genvar i = 0; i < CLOCKS; i++) begin : step
-    logic [DATA_W-1:0] data;
-    if (i == 0) begin : first
-      assign data = s_rows_data;
-    end else begin : later
-      always_ff @(posedge clk) data <= step[i-1].data;
-    end
-  end
-
-  // Kept, so that the last step is a flip-flop: an SRL's own output is slow.
-  (* keep *) always_ff @(posedge clk) out_reg <= step[CLOCKS-1].data;
-  assign m_rows_data = out_reg;
+  l1gnn_data_delay #(.DATA_W(DATA_W), .CLOCKS(CLOCKS)) data_delay (
+      .clk, .s_data(s_rows_data), .m_data(m_rows_data)
+  );
 endmodule
 
 `default_nettype wire

@@ -1,15 +1,14 @@
 // Stores each frame, and replays it as a turning ring. In beat b, port p gives row
-// (b * LANES + TAPS[p]) of the frame, counted round its end. With DISCARDS, the input may
-// pause, and the top bit of a row abandons the frame.
+// (b * LANES + TAPS[p]) of the frame, counted round its end. A frame's beats must be
+// consecutive.
 `default_nettype none
 
 module l1gnn_fixed_gather #(
     parameter int LANES = 1,
     parameter int BEATS = 8,
     parameter int ROW_W = 8,
-    parameter int DISCARDS = 0,
     parameter int PORTS = 1,
-    parameter logic [PORTS*8-1:0] TAPS = 0
+    parameter logic [PORTS*16-1:0] TAPS = 0
 ) (
     input  wire logic                   clk,
     input  wire logic                   rst,
@@ -24,27 +23,23 @@ module l1gnn_fixed_gather #(
   logic [BEATS*BEAT_W-1:0] ring_reg;
   logic [BEATS-1:0] pending_reg;
   logic last;
-  wire logic discard = DISCARDS != 0 && s_rows_data[ROW_W-1];
-  // Without pauses the ring's wide select is a plain register, which a tool can replicate.
-  wire logic arrives = DISCARDS == 0 || s_rows_valid;
-  wire logic whole = arrives && last && !discard;
   wire logic [BEATS*BEAT_W-1:0] frame = {s_rows_data, earlier_reg};
 
   /* verilator lint_off PINCONNECTEMPTY */
   l1gnn_beat_counter #(.BEATS(BEATS)) counter (
-      .clk, .rst, .valid(s_rows_valid), .restart(discard), .beat(), .last
+      .clk, .rst, .valid(s_rows_valid), .restart(1'b0), .beat(), .last
   );
   /* verilator lint_on PINCONNECTEMPTY */
 
   always_ff @(posedge clk) begin
-    if (arrives) earlier_reg <= frame[BEATS*BEAT_W-1:BEAT_W];
-    ring_reg <= whole ? frame : {ring_reg[BEAT_W-1:0], ring_reg[BEATS*BEAT_W-1:BEAT_W]};
-    pending_reg <= rst ? '0 : whole ? '1 : pending_reg >> 1;
+    earlier_reg <= frame[BEATS*BEAT_W-1:BEAT_W];
+    ring_reg <= last ? frame : {ring_reg[BEAT_W-1:0], ring_reg[BEATS*BEAT_W-1:BEAT_W]};
+    pending_reg <= rst ? '0 : last ? '1 : pending_reg >> 1;
   end
 
   assign m_rows_valid = pending_reg[0];
   for (genvar port = 0; port < PORTS; port++) begin : ports
-    localparam int TAP = int'(TAPS[port*8+:8]);
+    localparam int TAP = int'(TAPS[port*16+:16]);
     if (TAP >= LANES * BEATS) begin : bad_tap
       $error("l1gnn_fixed_gather: a tap must be below LANES * BEATS");
     end

@@ -1,6 +1,7 @@
 // The AXI4-Stream input. It is always ready. Each row leaves with a `discard` bit on top, set on
 // the beat where a frame turns out short or long; the rest of a long frame goes no further.
 // Every frame gives a status {malformed, overflow}; a good one also gives the threshold.
+// The last SPARE lanes of the last beat lie past the capacity, and lose their valid bit.
 `default_nettype none
 
 module l1gnn_frame_in #(
@@ -8,7 +9,8 @@ module l1gnn_frame_in #(
     parameter int BEATS = 54,
     parameter int LANE_W = 16,
     parameter int ROW_W = 13,
-    parameter int THRESHOLD_W = 24
+    parameter int THRESHOLD_W = 24,
+    parameter int SPARE = 0
 ) (
     input  wire logic                       clk,
     input  wire logic                       rst,
@@ -39,6 +41,7 @@ module l1gnn_frame_in #(
   always_ff @(posedge clk) begin
     for (int lane = 0; lane < LANES; lane++) begin
       m_rows_data[lane*(ROW_W+1)+:ROW_W+1] <= {tlast != last, tdata[lane*LANE_W+:ROW_W]};
+      if (lane >= LANES - SPARE && last) m_rows_data[lane*(ROW_W+1)+ROW_W-1] <= 1'b0;
     end
     m_threshold_data <= threshold;
     m_status_data <= {!complete, overflow_reg || tuser};

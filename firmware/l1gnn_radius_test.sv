@@ -1,11 +1,13 @@
-// Whether `enable` is set and two points lie within sqrt(LIMIT) of each other, three clocks later.
-// Only the low bits of each difference are squared; the others just tell near from far.
+// Whether `enable` is set and two points lie within sqrt(LIMIT) of each other, three clocks later;
+// four with any period. Only the low bits of each difference are squared; the others just tell
+// near from far.
 `default_nettype none
 
 module l1gnn_radius_test #(
     parameter int DIMENSIONS = 3,
     parameter int COORDINATE_W = 16,
-    parameter int LIMIT = 51
+    parameter int LIMIT = 51,
+    parameter logic [DIMENSIONS*16-1:0] PERIODS = 0
 ) (
     input  wire logic                               clk,
     input  wire logic                               enable,
@@ -18,6 +20,7 @@ module l1gnn_radius_test #(
   localparam int APART_W = COORDINATE_W >= LOW_W ? COORDINATE_W + 1 : LOW_W + 1;
   localparam int SUM_W = $clog2(LIMIT + 2) + 3;
   localparam int MAX_DIMENSIONS = 4;
+  localparam int LATE = PERIODS != 0 ? 1 : 0;
 
   if (DIMENSIONS < 1 || DIMENSIONS > MAX_DIMENSIONS) begin : bad_dimensions
     $error("l1gnn_radius_test: DIMENSIONS must be from 1 to 4");
@@ -35,13 +38,20 @@ module l1gnn_radius_test #(
 
   logic [DIMENSIONS-1:0] close_reg;
   logic [DIMENSIONS*SUM_W-1:0] terms_reg;
-  logic enable_reg, candidate_reg;
+  logic [LATE:0] enable_reg;
+  logic candidate_reg;
 
   for (genvar axis = 0; axis < DIMENSIONS; axis++) begin : axes
-    wire logic signed [COORDINATE_W-1:0] of_a = a[axis*COORDINATE_W+:COORDINATE_W];
-    wire logic signed [COORDINATE_W-1:0] of_b = b[axis*COORDINATE_W+:COORDINATE_W];
-    wire logic [APART_W-1:0] apart = APART_W'(of_a) - APART_W'(of_b);
+    logic signed [COORDINATE_W:0] narrow;
+    wire logic [APART_W-1:0] apart = APART_W'(narrow);
     logic [LOW_W-1:0] low_reg;
+
+    l1gnn_difference #(
+        .COORDINATE_W(COORDINATE_W), .PERIOD(int'(PERIODS[axis*16+:16])), .LATE(LATE)
+    ) difference (
+        .clk, .a(a[axis*COORDINATE_W+:COORDINATE_W]), .b(b[axis*COORDINATE_W+:COORDINATE_W]),
+        .apart(narrow)
+    );
 
     always_ff @(posedge clk) begin
       low_reg <= apart[LOW_W-1:0];
@@ -59,8 +69,8 @@ module l1gnn_radius_test #(
       + (terms[2*SUM_W+:SUM_W] + terms[3*SUM_W+:SUM_W]);
 
   always_ff @(posedge clk) begin
-    enable_reg <= enable;
-    candidate_reg <= enable_reg && &close_reg;
+    enable_reg <= (LATE + 1)'({enable_reg, enable});
+    candidate_reg <= enable_reg[LATE] && &close_reg;
     in_radius <= candidate_reg && sum_next[SUM_W-1];
   end
 endmodule

@@ -1,6 +1,7 @@
 // Stores each frame, and reads PORTS of its rows in each beat by indices {beat, lane}. A frame's
 // indices start at most SKEW clocks after its rows, and after its last row. With DISCARDS, the top
-// bit of a row abandons the frame.
+// bit of a row abandons the frame. With LOOP_SLOTS, each lane has so many ports, and the first
+// reads only that lane.
 `default_nettype none
 
 module l1gnn_table_gather #(
@@ -10,6 +11,7 @@ module l1gnn_table_gather #(
     parameter int ROW_W = 8,
     parameter int SKEW = 54,
     parameter int DISCARDS = 0,
+    parameter int LOOP_SLOTS = 0,
     parameter int BEAT_W = $clog2(BEATS),
     parameter int LANE_W = LANES > 1 ? $clog2(LANES) : 1
 ) (
@@ -50,16 +52,19 @@ module l1gnn_table_gather #(
   end
 
   for (genvar port = 0; port < PORTS; port++) begin : ports
+    localparam bit LOOPS = LOOP_SLOTS != 0 && port % (LOOP_SLOTS != 0 ? LOOP_SLOTS : 1) == 0;
+    localparam int BANKS = LOOPS ? 1 : LANES;
+    localparam int FIRST_LANE = LOOPS ? port * LANES / PORTS : 0;
     wire logic [BEAT_W+LANE_W-1:0] index = s_index_data[port*(BEAT_W+LANE_W)+:BEAT_W+LANE_W];
-    logic [LANES*ROW_W-1:0] candidates;
+    logic [BANKS*ROW_W-1:0] candidates;
     logic [LANE_W-1:0] lane_reg, lane_reg2;
 
-    for (genvar lane = 0; lane < LANES; lane++) begin : banks
+    for (genvar lane = 0; lane < BANKS; lane++) begin : banks
       l1gnn_ram #(.DATA_W(ROW_W), .ADDRESS_W(PAGE_W + BEAT_W)) ram (
           .clk,
           .write(s_rows_valid),
           .write_address({write_page_reg, write_beat}),
-          .write_data(s_rows_data[lane*ROW_W+:ROW_W]),
+          .write_data(s_rows_data[(FIRST_LANE+lane)*ROW_W+:ROW_W]),
           .read_address({read_page_reg, index[LANE_W+:BEAT_W]}),
           .read_data(candidates[lane*ROW_W+:ROW_W])
       );
@@ -69,7 +74,7 @@ module l1gnn_table_gather #(
       lane_reg  <= index[LANE_W-1:0];
       lane_reg2 <= lane_reg;
       m_rows_data[port*ROW_W+:ROW_W] <= candidates[ROW_W-1:0];
-      for (int lane = 1; lane < LANES; lane++) begin
+      for (int lane = 1; lane < BANKS; lane++) begin
         if (lane_reg2 == LANE_W'(lane)) begin
           m_rows_data[port*ROW_W+:ROW_W] <= candidates[lane*ROW_W+:ROW_W];
         end

@@ -1,5 +1,8 @@
-// The exact radius graph: for each row, itself and its first SLOTS - 1 neighbours, each as
-// {present, beat, lane}. Cell b holds beat b's nodes, and every beat passes all cells as a query.
+// An exact graph. The whole frame is held while each of its beats is measured against it.
+//
+// Each slot is {crowded, present, beat, lane}. With LOOP, the first is the node itself. The others
+// are its first neighbours within sqrt(LIMIT), and `crowded` says that it has more; or, with a
+// DISTANCE_W that holds any squared distance, its nearest.
 #ifndef L1GNN_ALL_PAIRS_GRAPH_H
 #define L1GNN_ALL_PAIRS_GRAPH_H
 
@@ -7,92 +10,157 @@
 
 namespace l1gnn {
 
-template <typename CONFIG> constexpr int slot_bits() {
-    return 1 + address_bits(CONFIG::BEATS) + address_bits(CONFIG::LANES);
-}
+template <typename CONFIG> struct search {
+    static constexpr int NODES = CONFIG::LANES * CONFIG::BEATS;
+    static constexpr int NEIGHBOURS = CONFIG::SLOTS - CONFIG::LOOP;
+    static constexpr int MARKS = CONFIG::DISTANCE_W ? 2 * NODES : NODES;
+    static constexpr int SLOT_W = 2 + address_bits(CONFIG::BEATS) + address_bits(CONFIG::LANES);
+    using node = words<node_bits<CONFIG>()>;
 
-template <typename CONFIG> int filled_slot(bool present, int beat, int lane) {
+    static int slot_of(bool present, int beat, int lane) {
 #pragma HLS inline
-    return (present << (slot_bits<CONFIG>() - 1)) | (beat << address_bits(CONFIG::LANES)) | lane;
-}
+        return present << (SLOT_W - 2) | beat << address_bits(CONFIG::LANES) | lane;
+    }
+
+    static long long squared_distance(const node &a, const node &b) {
+#pragma HLS inline
+        long long sum = 0;
+        for (int axis = 0; axis < CONFIG::DIMENSIONS; axis++) {
+#pragma HLS unroll
+            const long long apart = difference<CONFIG>(a, b, axis).to_int64();
+            sum += apart * apart;
+        }
+        return sum;
+    }
+
+    // The first marks say which nodes count. They become those nearer than the NEIGHBOURS-th
+    // nearest, and the second marks those just as far. Its distance is found bit by bit.
+    static void mark_nearest(const long long distances[NODES], bool marks[2 * NODES]) {
+#pragma HLS inline
+        bool *nearer = marks, *open = marks + NODES;
+        for (int other = 0; other < NODES; other++) {
+#pragma HLS unroll
+            open[other] = marks[other];
+            nearer[other] = false;
+        }
+        for (int position = CONFIG::DISTANCE_W - 1; position >= 0; position--) {
+#pragma HLS unroll
+            int within = 0;
+            for (int other = 0; other < NODES; other++) {
+#pragma HLS unroll
+                within += nearer[other] | (open[other] & ~distances[other] >> position);
+            }
+            const bool enough = within >= NEIGHBOURS;
+            for (int other = 0; other < NODES; other++) {
+#pragma HLS unroll
+                const bool far = distances[other] >> position & 1;
+                nearer[other] |= open[other] & !far & !enough;
+                open[other] &= far != enough;
+            }
+        }
+    }
+
+    // Fills `found` with the first nodes that are marked; true if there are more.
+    static bool first_places(const bool marks[MARKS], int found[NEIGHBOURS]) {
+#pragma HLS inline
+        int total[MARKS];
+#pragma HLS array_partition variable = total type = complete
+        for (int mark = 0; mark < MARKS; mark++) {
+#pragma HLS unroll
+            total[mark] = marks[mark];
+        }
+        // Running counts in a logarithmic number of steps.
+        constexpr int STEPS = address_bits(MARKS);
+        for (int step = 0; step < STEPS; step++) {
+#pragma HLS unroll
+            for (int mark = 0; mark < MARKS; mark++) {
+#pragma HLS unroll
+                if (mark >> step & 1)
+                    total[mark] += total[(mark >> step << step) - 1];
+            }
+        }
+        for (int place = 0; place < NEIGHBOURS; place++) {
+#pragma HLS unroll
+            found[place] = 0;
+            for (int mark = 0; mark < MARKS; mark++) {
+#pragma HLS unroll
+                if (marks[mark] && total[mark] == place + 1)
+                    found[place] |= slot_of(true, mark % NODES / CONFIG::LANES, mark % CONFIG::LANES);
+            }
+        }
+        return total[MARKS - 1] > NEIGHBOURS;
+    }
+
+    static void answer(const node frame[NODES], const node &query, int beat, int lane,
+                       stream<SLOT_W> slots[CONFIG::LANES * CONFIG::SLOTS]) {
+#pragma HLS inline
+        bool marks[2 * NODES];
+        long long distances[NODES];
+        int found[CONFIG::SLOTS] = {slot_of(both_valid<CONFIG>(query, query), beat, lane)};
+#pragma HLS array_partition variable = marks type = complete
+#pragma HLS array_partition variable = distances type = complete
+#pragma HLS array_partition variable = found type = complete
+        for (int other = 0; other < NODES; other++) {
+#pragma HLS unroll
+            const bool itself = other / CONFIG::LANES == beat && other % CONFIG::LANES == lane;
+            marks[other] = !itself && (CONFIG::DISTANCE_W ? both_valid<CONFIG>(query, frame[other])
+                                                          : in_radius<CONFIG>(query, frame[other]));
+            distances[other] = CONFIG::DISTANCE_W ? squared_distance(query, frame[other]) : 0;
+        }
+        if (CONFIG::DISTANCE_W)
+            mark_nearest(distances, marks);
+        const bool crowded = first_places(marks, found + CONFIG::LOOP) && !CONFIG::DISTANCE_W;
+        for (int slot = 0; slot < CONFIG::SLOTS; slot++) {
+#pragma HLS unroll
+            slots[lane * CONFIG::SLOTS + slot].write(crowded << (SLOT_W - 1) | found[slot]);
+        }
+    }
+};
 
 template <typename CONFIG>
 void all_pairs_graph(stream<node_bits<CONFIG>()> rows[CONFIG::LANES],
-                     stream<slot_bits<CONFIG>()> slots[CONFIG::LANES * CONFIG::SLOTS]) {
+                     stream<search<CONFIG>::SLOT_W> slots[CONFIG::LANES * CONFIG::SLOTS]) {
 #pragma HLS pipeline II = 1 style = flp
-    constexpr int LANES = CONFIG::LANES, BEATS = CONFIG::BEATS, SLOTS = CONFIG::SLOTS;
-    constexpr int NODE_W = node_bits<CONFIG>();
-    static ap_uint<NODE_W> held[BEATS][LANES], query[BEATS][LANES];
-    static ap_uint<address_bits(BEATS)> query_beat[BEATS];
-    static ap_uint<slot_bits<CONFIG>()> list[BEATS][LANES][SLOTS];
-    static ap_uint<SLOTS> first_free[BEATS][LANES]; // one-hot; zero once the list is full
-    static ap_uint<BEATS> occupied = 0;
-    static ap_uint<address_bits(BEATS)> beat = 0;
-#pragma HLS array_partition variable = held type = complete dim = 0
-#pragma HLS array_partition variable = query type = complete dim = 0
-#pragma HLS array_partition variable = query_beat type = complete dim = 0
-#pragma HLS array_partition variable = list type = complete dim = 0
-#pragma HLS array_partition variable = first_free type = complete dim = 0
-#pragma HLS reset variable = occupied
-#pragma HLS reset variable = beat
-    ap_uint<NODE_W> arriving[LANES] = {};
-#pragma HLS array_partition variable = arriving type = complete
+    constexpr int LANES = CONFIG::LANES, BEATS = CONFIG::BEATS, NODES = LANES * BEATS;
+    static ap_uint<node_bits<CONFIG>()> line[NODES], held[NODES];
+    static ap_uint<address_bits(BEATS)> write_beat = 0, asking_beat = 0;
+    static bool asking = false;
+#pragma HLS array_partition variable = line type = complete
+#pragma HLS array_partition variable = held type = complete
+#pragma HLS reset variable = write_beat
+#pragma HLS reset variable = asking_beat
+#pragma HLS reset variable = asking
+    ap_uint<node_bits<CONFIG>()> beat[LANES] = {};
+    typename search<CONFIG>::node frame[NODES];
+#pragma HLS array_partition variable = beat type = complete
+#pragma HLS array_partition variable = frame type = complete
 
-    // Between frames the queries move on without input, which flushes them.
+    // Between frames the line moves on without input, which brings out the last frame's queries.
     const bool fresh = !rows[0].empty();
-    if (!fresh && beat != 0)
+    if (!fresh && (write_beat != 0 || !asking))
         return;
-    if (fresh)
-        read_beat<LANES>(rows, arriving);
-    occupied <<= 1;
-    occupied[0] = fresh;
-
-    for (int cell = BEATS - 1; cell >= 0; cell--) {
+    if (asking) {
+        for (int row = 0; row < NODES; row++) {
 #pragma HLS unroll
-        // Each static is read once and then written once, which Vitis needs for an interval of 1.
-        const int from = cell == 0 ? 0 : cell - 1;
-        const int asking_beat = cell == 0 ? beat : query_beat[from];
-        ap_uint<NODE_W> nodes[LANES];
-#pragma HLS array_partition variable = nodes type = complete
-        for (int lane = 0; lane < LANES; lane++) {
-#pragma HLS unroll
-            nodes[lane] = fresh && beat == cell ? arriving[lane] : held[cell][lane];
-            held[cell][lane] = nodes[lane];
+            frame[row] = typename search<CONFIG>::node(held[row]);
         }
         for (int lane = 0; lane < LANES; lane++) {
 #pragma HLS unroll
-            const ap_uint<NODE_W> asking = cell == 0 ? arriving[lane] : query[from][lane];
-            ap_uint<SLOTS> next = cell == 0 ? ap_uint<SLOTS>(2) : first_free[from][lane];
-            int found[SLOTS] = {cell == 0 ? filled_slot<CONFIG>(asking[NODE_W - 1], beat, lane) : 0};
-#pragma HLS array_partition variable = found type = complete
-            for (int other = 0; other < LANES; other++) {
-#pragma HLS unroll
-                const bool itself = other == lane && asking_beat == cell;
-                if (!itself && in_radius<CONFIG>(asking, nodes[other])) {
-                    for (int slot = 1; slot < SLOTS; slot++) {
-#pragma HLS unroll
-                        found[slot] |= next[slot] ? filled_slot<CONFIG>(true, cell, other) : 0;
-                    }
-                    next <<= 1;
-                }
-            }
-            for (int slot = 0; slot < SLOTS; slot++) {
-#pragma HLS unroll
-                list[cell][lane][slot] = found[slot] | (cell == 0 ? 0 : list[from][lane][slot].to_int());
-            }
-            query[cell][lane] = asking;
-            first_free[cell][lane] = next;
+            const typename search<CONFIG>::node query(line[lane]);
+            search<CONFIG>::answer(frame, query, asking_beat.to_int(), lane, slots);
         }
-        query_beat[cell] = asking_beat;
+        asking = !count_beat<BEATS>(asking_beat);
     }
 
     if (fresh)
-        count_beat<BEATS>(beat);
-    if (occupied[BEATS - 1]) {
-        for (int edge = 0; edge < LANES * SLOTS; edge++) {
+        read_beat<LANES>(rows, beat);
+    shift_in<NODES, LANES>(line, beat);
+    if (fresh && count_beat<BEATS>(write_beat)) {
+        for (int row = 0; row < NODES; row++) {
 #pragma HLS unroll
-            slots[edge].write(list[BEATS - 1][edge / SLOTS][edge % SLOTS]);
+            held[row] = line[row];
         }
+        asking = true;
     }
 }
 

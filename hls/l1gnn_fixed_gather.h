@@ -1,6 +1,5 @@
 // Stores each frame, and replays it as a turning ring. In beat b, port p gives row
-// (b * LANES + TAPS(p)) of the frame, counted round its end. With DISCARDS, the top bit of a row
-// abandons the frame.
+// (b * LANES + TAPS(p)) of the frame, counted round its end.
 #ifndef L1GNN_FIXED_GATHER_H
 #define L1GNN_FIXED_GATHER_H
 
@@ -42,9 +41,7 @@ void fixed_gather(stream<CONFIG::ROW_W> rows[CONFIG::LANES],
         return;
     read_beat<LANES>(rows, beat);
     shift_in<ROWS, LANES>(frame, beat);
-    if (CONFIG::DISCARDS && beat[0][CONFIG::ROW_W - 1]) {
-        write_beat = 0;
-    } else if (count_beat<BEATS>(write_beat)) {
+    if (count_beat<BEATS>(write_beat)) {
         for (int row = 0; row < ROWS; row++) {
 #pragma HLS unroll
             ring[row] = frame[row];

@@ -1,4 +1,5 @@
-// Stores each frame, and reads PORTS of its rows in each beat by indices {beat, lane}.
+// Stores each frame, and reads PORTS of its rows in each beat by indices {beat, lane}. With
+// LOOP_SLOTS, each lane has so many ports, and the first reads only that lane.
 #ifndef L1GNN_TABLE_GATHER_H
 #define L1GNN_TABLE_GATHER_H
 
@@ -8,6 +9,11 @@ namespace l1gnn {
 
 template <typename CONFIG> constexpr int index_bits() {
     return address_bits(CONFIG::BEATS) + address_bits(CONFIG::LANES);
+}
+
+template <typename CONFIG> constexpr bool has_bank(int port, int lane) {
+    return !CONFIG::LOOP_SLOTS || port == lane * CONFIG::LOOP_SLOTS ||
+           port * CONFIG::LANES % CONFIG::PORTS;
 }
 
 template <typename CONFIG>
@@ -44,7 +50,7 @@ void table_gather(stream<CONFIG::ROW_W> rows[CONFIG::LANES],
             ap_uint<CONFIG::ROW_W> row = 0;
             for (int lane = 0; lane < LANES; lane++) {
 #pragma HLS unroll
-                if (index % (1 << LANE_W) == lane)
+                if (has_bank<CONFIG>(port, lane) && index % (1 << LANE_W) == lane)
                     row = banks[port][lane][address];
             }
             found[port].write(row);
@@ -60,7 +66,8 @@ void table_gather(stream<CONFIG::ROW_W> rows[CONFIG::LANES],
             const ap_uint<CONFIG::ROW_W> row = rows[lane].read();
             for (int port = 0; port < PORTS; port++) {
 #pragma HLS unroll
-                banks[port][lane][write_page.to_int() << BEAT_W | write_beat.to_int()] = row;
+                if (has_bank<CONFIG>(port, lane))
+                    banks[port][lane][write_page.to_int() << BEAT_W | write_beat.to_int()] = row;
             }
         }
         if (count_beat<BEATS>(write_beat)) {

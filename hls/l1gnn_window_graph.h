@@ -24,7 +24,8 @@ void window_graph(stream<node_bits<CONFIG>()> rows[CONFIG::LANES],
 #pragma HLS unroll
             const int place = beat.to_int() * CONFIG::LANES + lane + window_offset(slot);
             const bool inside = place >= 0 && place < CONFIG::BEATS * CONFIG::LANES;
-            const bool close = in_radius<CONFIG>(window[lane][0], window[lane][slot]);
+            const words<node_bits<CONFIG>()> node(window[lane][0]), other(window[lane][slot]);
+            const bool close = in_radius<CONFIG>(node, other);
             present[lane * CONFIG::SLOTS + slot].write(inside && close);
         }
     }

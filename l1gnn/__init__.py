@@ -5,18 +5,24 @@ from typing import Any
 
 # The public API. Each name is imported when first used, since some bring PyTorch with them.
 _HOMES = {
+    "Field": "fixed",
+    "Inputs": "data.nodes",
     "JetReading": "data.jets.options",
     "L1gnnError": "errors",
+    "OverBudgetError": "errors",
     "Target": "settings",
     "doctor": "flow.doctor",
     "estimate": "flow.estimate",
     "evaluate": "flow.evaluate",
     "export": "flow.export",
     "generate": "data.generate",
+    "load": "models.custom.quantized",
     "predict": "flow.predict",
+    "quantize": "models.custom.quantize",
     "read_config": "models.config",
     "read_target": "target",
     "write_report": "report.page",
+    "save": "models.custom.quantized",
     "scan": "flow.scan",
     "set_threshold": "flow.threshold",
     "synth": "flow.synth",
@@ -27,6 +33,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "nn":
+        return import_module("l1gnn.nn")
     if name not in _HOMES:
         raise AttributeError(f"l1gnn has no '{name}'; it has {', '.join(_HOMES)}")
     return getattr(import_module(f"l1gnn.{_HOMES[name]}"), name)

@@ -41,7 +41,7 @@ class Expected(Settings):
     offset: float
     scale: float
     is_graph: bool
-    on_triplets: bool = False
+    on_triplets: bool = False  # stored designs have it; the model says which rows count
 
 
 class Probe(Settings):
@@ -63,18 +63,36 @@ class Geometry(Settings):
     limit: int
 
 
+class RowFields(Settings):
+    """The outputs of each node, or of each of its `slots` edges or hyperedges."""
+
+    rows: str
+    slots: int
+    fields: tuple[Field, ...]
+
+    @property
+    def node_bits(self) -> int:
+        return self.slots * sum(field.bits for field in self.fields)
+
+
 class Design(Settings):
-    """The ports and the schedule of a design. `probes` are in the network's order."""
+    """The ports and the schedule of a design. `probes` are in the network's order.
+
+    An output of several columns has a field of its name for each.
+    """
 
     format_version: int = FORMAT_VERSION
     name: Identifier
     target: Target
     lanes: int
     beats: int
+    spare: int = 0  # lanes of the last beat that lie past the capacity
     latency_cycles: int
     node_fields: tuple[Field, ...]
-    threshold_field: Field
+    threshold_field: Field | None
     result_fields: tuple[Field, ...]
+    row_fields: tuple[RowFields, ...] = ()
+    beyond_budget: str = ""  # why it cannot keep its target's budget
     stages: tuple[StageInfo, ...]
     probes: tuple[Probe, ...]
     geometry: Geometry | None
@@ -87,7 +105,7 @@ class Design(Settings):
 
     @property
     def capacity(self) -> int:
-        return self.lanes * self.beats
+        return self.lanes * self.beats - self.spare
 
     @property
     def lane_bits(self) -> int:
@@ -100,7 +118,12 @@ class Design(Settings):
 
     @property
     def result_bits(self) -> int:
-        return whole_bytes(sum(field.bits for field in self.result_fields))
+        of_rows = self.lanes * sum(each.node_bits for each in self.row_fields)
+        return whole_bytes(sum(field.bits for field in self.result_fields) + of_rows)
+
+    @property
+    def result_beats(self) -> int:
+        return self.beats if self.row_fields else 1
 
     @staticmethod
     def read(folder: Path) -> "Design":

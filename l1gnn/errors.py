@@ -1,8 +1,12 @@
-"""The one exception that stands for a user's mistake."""
+"""The exceptions that stand for a user's mistake."""
 
 
 class L1gnnError(Exception):
     """A problem that the user can fix. Its message names the cause and the remedy."""
+
+
+class OverBudgetError(L1gnnError):
+    """No design of the model can keep the target's budget."""
 
 
 def check_format(what: object, found: object, supported: int) -> None:

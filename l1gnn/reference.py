@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -14,6 +15,8 @@ from qonnx.custom_op.registry import getCustomOp
 from l1gnn.data.frames import Frames, Framing, TrackFraming
 from l1gnn.data.jets.events import PAPER_SELECTION
 from l1gnn.data.jets.frames import JetFraming
+from l1gnn.data.layout import Layout
+from l1gnn.data.nodes import NodeFraming
 from l1gnn.errors import L1gnnError
 from l1gnn.executor import Executor, Tensors, shape_of
 from l1gnn.files import check_readable
@@ -22,6 +25,7 @@ from l1gnn.settings import Selection, Settings, stamped_json
 
 FORMAT_VERSION = 1
 OUTPUTS = ("score", "accept")
+NEIGHBOUR_OVERFLOW = "neighbour_overflow"
 _STAMP_KEY = "l1gnn"
 _BATCH_NODES = 4096  # few enough for the edge tensors to stay in the processor's cache
 
@@ -33,6 +37,16 @@ class Stamp(Settings):
     selection: Selection | None = None
     threshold: float | None = None
     rate_khz: float | None = None
+    data: Layout | None = None
+    any_nodes: bool = False  # rather than tracks or jets
+    keep: str | None = None
+
+    @staticmethod
+    def of(framing: Framing, **known: Any) -> "Stamp":
+        if isinstance(framing, NodeFraming):
+            return Stamp(data=framing.layout, any_nodes=True, keep=framing.keep, **known)
+        assert isinstance(framing, TrackFraming | JetFraming)
+        return Stamp(data=framing.layout, selection=Selection(**dict(framing.selection)), **known)
 
     def write(self, model: onnx.ModelProto) -> None:
         texts = {entry.key: entry.value for entry in model.metadata_props}
@@ -47,15 +61,20 @@ class Stamp(Settings):
         return Stamp.checked(stamped_json(texts[_STAMP_KEY], source, FORMAT_VERSION), source)
 
 
-def output_names(names: Sequence[str]) -> tuple[str, ...]:
-    """A graph's first two outputs are known by position, and the others by their names."""
-    known = (*OUTPUTS, *names[len(OUTPUTS) :])
-    if len({*known, "overflow"}) <= len(known):
+def output_names(names: Sequence[str], *, decides: bool) -> tuple[str, ...]:
+    """With a threshold, the first two outputs are known by position; others by their names."""
+    known = (*OUTPUTS, *names[len(OUTPUTS) :]) if decides else tuple(names)
+    if len({*known, "overflow", OUTPUTS[1]}) < len(known) + 2 - decides:
         raise L1gnnError(
-            "The outputs after the second need names of their own, other than score, accept "
-            "and overflow."
+            "The outputs need names of their own, other than overflow and the decision's score "
+            "and accept."
         )
     return known
+
+
+def squeezed(values: NDArray[np.float32]) -> NDArray[np.float32]:
+    """An output of one number for each event has no axis of columns."""
+    return values[:, 0] if values.shape[1:] == (1,) else values
 
 
 def read_qonnx(path: Path) -> onnx.ModelProto:
@@ -84,24 +103,46 @@ class Reference:
 
     def __init__(self, model: onnx.ModelProto) -> None:
         self.stamp, self._model = Stamp.read(model), model
-        self._inputs = [info.name for info in model.graph.input[:3]]
+        constants = {each.name for each in model.graph.initializer}
+        self._inputs = [info.name for info in model.graph.input if info.name not in constants]
+        self.valid_input, self._decides = self._inputs[1], len(self._inputs) > 2
         self._outputs = [info.name for info in model.graph.output]
-        self.output_names = output_names(self._outputs)
+        self.output_names = output_names(self._outputs, decides=self._decides)
 
-    def node(self, *op_types: str) -> onnx.NodeProto | None:
-        """The first node of any of these types."""
-        return next((node for node in self._model.graph.node if node.op_type in op_types), None)
+    def nodes(self, *op_types: str) -> list[onnx.NodeProto]:
+        return [node for node in self._model.graph.node if node.op_type in op_types]
 
     @cached_property
     def framing(self) -> Framing:
         """How the model wants its events, from the `Fields` nodes on its inputs."""
-        graph, (nodes, _, threshold) = self._model.graph, self._inputs
-        readers = {node.input[0]: node for node in graph.node if node.op_type == "Fields"}
-        fields, (setting,) = (getCustomOp(readers[x]).fields for x in (nodes, threshold))
-        shape = shape_of(graph.input[0])[1], fields, setting
-        if any(field.name == "btag" for field in fields):
-            return JetFraming(self.stamp.selection or PAPER_SELECTION, *shape)
-        return TrackFraming(self.stamp.selection or Selection(), *shape)
+        stamp, (nodes, _, *threshold) = self.stamp, self._inputs
+        readers = {node.input[0]: getCustomOp(node).fields for node in self.nodes("Fields")}
+        setting = readers[threshold[0]][0] if threshold else None
+        shape = shape_of(self._model.graph.input[0])[1], readers[nodes], setting, stamp.data
+        if stamp.any_nodes or not threshold:
+            return NodeFraming(*shape, keep=stamp.keep)
+        if any(field.name == "btag" for field in readers[nodes]):
+            return JetFraming(*shape, selection=stamp.selection or PAPER_SELECTION)
+        return TrackFraming(*shape, selection=stamp.selection or Selection())
+
+    @cached_property
+    def masks(self) -> dict[str, str]:
+        """For each computed tensor, the mask of the rows that count; none for an event's."""
+        nodes, of_nodes, *threshold = self._inputs
+        masks = {nodes: of_nodes} | dict.fromkeys(threshold, "")
+        for node in self._model.graph.node:
+            inherited = [masks[name] for name in node.input if name in masks]
+            if node.op_type == "SortNodes":
+                of_nodes = node.output[1]
+            if node.op_type.startswith(("Gather", "Broadcast")):
+                masks[node.output[0]] = node.input[1]
+            elif node.op_type.startswith(("Aggregate", "SortNodes", "Places")):
+                masks[node.output[0]] = of_nodes
+            elif node.op_type == "RadiusGraph":
+                masks |= dict.fromkeys(node.output[1:], "")
+            elif inherited:
+                masks[node.output[0]] = "" if node.op_type.startswith("Global") else inherited[0]
+        return masks
 
     def tensors(
         self, frames: Frames, thresholds: NDArray[np.float32], wanted: Sequence[str] | None = None
@@ -112,13 +153,17 @@ class Reference:
             events = slice(start, start + size)
             valid = frames.valid[events].astype(np.float32)
             inputs = (frames.nodes[events], valid, thresholds[events, None])
-            batches.append(self._executor.run(dict(zip(self._inputs, inputs, strict=True)), wanted))
+            batches.append(
+                self._executor.run(dict(zip(self._inputs, inputs, strict=False)), wanted)
+            )
         return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
 
     def outputs(self, frames: Frames, thresholds: NDArray[np.float32]) -> Tensors:
-        """Each output by name, with a value for each event."""
+        """Each output by name, with a row for each event."""
         tensors = self.tensors(frames, thresholds, self._outputs)
-        return dict(zip(self.output_names, (tensors[x][:, 0] for x in self._outputs), strict=True))
+        return dict(
+            zip(self.output_names, (squeezed(tensors[x]) for x in self._outputs), strict=True)
+        )
 
     @cached_property
     def _executor(self) -> Executor:

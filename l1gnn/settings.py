@@ -1,6 +1,7 @@
 """The base of every settings object, and the settings that several steps share."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -102,6 +103,9 @@ _CHIPS = {
 }
 _DEFAULT_PART = "xcvu13p-flga2577-2-e"
 _SLR = _CHIPS["xcvu13p"].one_slr
+_PRIMITIVES_LEVELS, _MAX_LEVELS = 6, 100
+# A rule of thumb for a logic level with its routing, in ns, by a part's speed grade.
+_LEVEL_NS = {"1": 0.53, "2": 0.46, "3": 0.41}
 
 
 class Budget(Settings):
@@ -109,7 +113,7 @@ class Budget(Settings):
 
     latency_cycles: int = Field(default=234, ge=1)
     interval_cycles: int = Field(default=54, ge=1)
-    logic_levels: int = Field(default=6, ge=1, le=100)
+    logic_levels: int = Field(default=_PRIMITIVES_LEVELS, ge=1, le=_MAX_LEVELS)
     lut: int = Field(default=_SLR["lut"], ge=0)
     ff: int = Field(default=_SLR["ff"], ge=0)
     dsp: int = Field(default=_SLR["dsp"], ge=0)
@@ -131,13 +135,15 @@ class Options(Settings):
 class Target(Options):
     """The chip and clock that firmware is built for, and how many nodes it takes per clock.
 
-    Resources that the budget does not name are those of one of the chip's dies.
+    Resources that the budget does not name are those of `slrs` of the chip's dies, and its
+    logic levels as many as the clock has time for.
     """
 
     part: str = Field(default=_DEFAULT_PART, pattern=r"^[A-Za-z0-9_-]+$")
     clock_mhz: float = Field(default=360.0, ge=1, le=1000)
     lanes: int | None = Field(default=None, ge=1, le=MAX_LANES)
     chip: Chip | None = Field(default=None, validate_default=True)
+    slrs: int = Field(default=1, ge=1)
     budget: Budget = Field(default_factory=Budget, validate_default=True)
 
     @field_validator("chip")
@@ -147,6 +153,13 @@ class Target(Options):
 
     @field_validator("budget")
     @classmethod
-    def _within_one_slr(cls, budget: Budget, known: ValidationInfo) -> Budget:
-        chip = known.data.get("chip")
-        return Budget(**(chip.one_slr if chip else {}) | budget.model_dump(exclude_unset=True))
+    def _of_the_chip_and_clock(cls, budget: Budget, known: ValidationInfo) -> Budget:
+        chip, slrs = known.data.get("chip"), known.data.get("slrs", 1)
+        if chip and slrs > chip.slrs:
+            raise ValueError(f"the chip has {chip.slrs} SLRs, not {slrs}")
+        limits = {name: slrs * count for name, count in (chip.one_slr if chip else _SLR).items()}
+        grade = re.search(r"-([123])[a-z]*(-|$)", known.data.get("part", "").lower())
+        period_ns = 1000 / known.data.get("clock_mhz", 1)
+        levels = int(period_ns / _LEVEL_NS[grade[1] if grade else "2"])
+        limits["logic_levels"] = min(max(levels, _PRIMITIVES_LEVELS), _MAX_LEVELS)
+        return Budget(**limits | budget.model_dump(exclude_unset=True))

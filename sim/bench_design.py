@@ -43,14 +43,15 @@ async def play_stimulus(dut: Any) -> None:
             "nodes_TLAST": beats["last"].tolist(),
             "nodes_TUSER": beats["user"].tolist(),
             "result_TREADY": beats["ready"].tolist(),
-            "threshold": beats["threshold"].tolist(),
         }
+        if hasattr(dut, "threshold"):
+            inputs["threshold"] = beats["threshold"].tolist()
     for name in ("nodes_TKEEP", "nodes_TSTRB"):
         dut[name].value = (1 << len(dut[name])) - 1
     streams = os.environ["L1GNN_BENCH"].split()
-    marks = ("result_TLAST", "result_TKEEP", "result_TSTRB")
+    marks = ("result_TKEEP", "result_TSTRB")
     watched = [
-        ("result_TVALID", "result_TDATA", "result_TUSER", "nodes_TREADY", *marks),
+        ("result_TVALID", "result_TDATA", "result_TUSER", "result_TLAST", "nodes_TREADY", *marks),
         *((f"{stream}_valid", f"{stream}_data") for stream in streams),
     ]
     hold = handshake.hold if handshake.patience else None
@@ -58,10 +59,10 @@ async def play_stimulus(dut: Any) -> None:
     # Until the first reset is over, registers hold anything.
     settled = [each for each in offered if each[0] >= inputs["ap_rst_n"].index(True)]
     ones = tuple((1 << len(dut[name])) - 1 for name in marks)
-    assert all(each[4:] == ones for each in settled), f"{marks} must be all ones on every result"
-    assert hold or all(each[3] for each in settled), "nodes_TREADY must never fall"
+    assert all(each[5:] == ones for each in settled), f"{marks} must be all ones on every result"
+    assert hold or all(each[4] for each in settled), "nodes_TREADY must never fall"
     observed = {
-        "offered": [transfer[:3] for transfer in offered],
+        "offered": [transfer[:4] for transfer in offered],
         "stalls": handshake.stalls,
         "stuck": handshake.stuck,
         "streams": {

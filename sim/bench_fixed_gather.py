@@ -12,14 +12,10 @@ from .streams import Timeline, assert_same, beats_of, primitive, random_rows
 async def replays_through_its_taps(dut: Any) -> None:
     ring = primitive()
     size = ring.lanes * ring.beats
-    rows = random_rows(np.random.default_rng(0), 24, size, ring.row_w - ring.discards)
+    rows = random_rows(np.random.default_rng(0), 24, size, ring.row_w)
     places = (np.arange(ring.beats)[:, None] * ring.lanes + ring.taps).ravel() % size
     found = [beats_of(frame[places], ring.beats, ring.row_w) for frame in rows]
     frames = [beats_of(frame, ring.beats, ring.row_w) for frame in rows]
-    if ring.discards:  # every third frame ends early, or at its last beat
-        for number in range(2, len(frames), 3):
-            frames[number], found[number] = frames[number][: 1 + number % ring.beats], []
-            frames[number][-1] |= 1 << ring.row_w - 1
     timeline = Timeline.of(len(rows), ring.beats, ring.latency)
     seen = await timeline.run(dut, timeline.stream("rows", frames))
     assert_same(seen, timeline.transfers(found, ring.latency))

@@ -30,6 +30,8 @@ async def checks_each_frame(dut: Any) -> None:
             if beat < port.beats:
                 discard = length != port.beats and beat == min(length, port.beats) - 1
                 rows = lanes % (1 << port.row_w) | int(discard) << port.row_w
+                if beat == port.beats - 1:
+                    rows[port.lanes - port.spare :] &= ~(1 << port.row_w - 1)
                 expected["rows"].append((due, pack(rows.tolist(), port.row_w + 1)))
         expected["status"].append((due, 2 * (length != port.beats) + (marked < length)))
         expected["threshold"] += [(due, threshold)] * int(length == port.beats)

@@ -19,6 +19,7 @@ async def holds_a_result_and_owns_up_to_losses(dut: Any) -> None:
     comes, ready = rng.random(_CLOCKS) < 0.4, rng.random(_CLOCKS) < 0.6
     status, rows = rng.integers(4, size=_CLOCKS), rng.integers(1 << port.row_w, size=_CLOCKS)
     good = comes & (status & MALFORMED == 0)
+    ends = comes & ~(good & (rng.random(_CLOCKS) < 1 - 1 / port.beats))
     reset = np.isin(np.arange(_CLOCKS), (0, _CLOCKS // 2))
 
     expected: Transfers = []
@@ -31,10 +32,11 @@ async def holds_a_result_and_owns_up_to_losses(dut: Any) -> None:
         elif comes[clock] and offer:
             lost = True
         elif comes[clock]:
-            offer, lost = (int(rows[clock] * good[clock]), int(status[clock] + LOST * lost)), False
+            flags = int(status[clock] * ends[clock] + LOST * lost)
+            offer, lost = (int(rows[clock] * good[clock]), flags, int(ends[clock])), False
 
     inputs = {"rst": reset, "tready": ready, "s_rows_valid": good, "s_rows_data": rows}
-    inputs |= {"s_status_valid": comes, "s_status_data": status}
+    inputs |= {"s_status_valid": ends, "s_status_data": status}
     driven = {name: values.tolist() for name, values in inputs.items()}
-    (seen,) = await play(dut, "clk", driven, [("tvalid", "tdata", "tuser")])
+    (seen,) = await play(dut, "clk", driven, [("tvalid", "tdata", "tuser", "tlast")])
     assert_same([transfer for transfer in seen if transfer[0] > 0], expected)

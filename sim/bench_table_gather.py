@@ -17,6 +17,8 @@ async def reads_by_index(dut: Any) -> None:
     rows = random_rows(rng, 24, nodes, table.row_w)
     places = rng.integers(nodes, size=(len(rows), table.ports * table.beats))
     places[:, 0], places[:, -1] = nodes - 1, 0  # the newest row first, the oldest last
+    if table.loop_slots:
+        places[:, :: table.loop_slots] = np.arange(nodes)
     indices = places // table.lanes << lane_bits | places % table.lanes
 
     def beats(frames: Any, bits: int) -> list[list[int]]:

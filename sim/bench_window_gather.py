@@ -14,7 +14,7 @@ from .streams import Timeline, assert_same, beats_of, primitive, random_rows
 async def gathers_each_slot(dut: Any) -> None:
     gather = primitive()
     rows = random_rows(np.random.default_rng(0), 16, gather.lanes * gather.beats, gather.row_w)
-    window = RadiusGraph.compute(
+    window, _ = RadiusGraph.compute(
         np.zeros((*rows.shape, 1)),
         np.ones_like(rows),
         radius=1,

@@ -8,13 +8,15 @@ import numpy as np
 
 from l1gnn.backend import primitives
 from l1gnn.backend.circuit import Block, Mover, Net
+from l1gnn.backend.frontend import identifier
 from l1gnn.backend.kernel import Kernel, Value
-from l1gnn.backend.network import FROM_EVENT, Domain, End
+from l1gnn.backend.network import FROM_EVENT, Domain, End, Search
+from l1gnn.fixed import Field
 from l1gnn.ops.base import Tensor
-from l1gnn.ops.complete_graph import edge_sources, repeated_triplets, side_edges, triplet_members
+from l1gnn.ops.complete_graph import distinct_turns, edge_sources, hyperedge_members, side_edges
 
-# For a triplet that the ring lists more than once, its last member; for any other, its first.
-LAST_IF_REPEATED = "last if repeated"
+# The node as many places back round the ring as a hyperedge's shape takes to repeat itself.
+A_REPEAT_AGO = "a repeat ago"
 
 
 @dataclass(frozen=True)
@@ -33,17 +35,16 @@ class Blocks:
 
     def __init__(self, lanes: int, beats: int) -> None:
         self.lanes, self.beats = lanes, beats
-        self.slots = {Domain.ARRIVALS: 1, Domain.NODES: 1}
         self.all: list[Block] = []
-        self.search: str | None = None  # of a radius graph; the complete graph needs none
-        self.index: Net | None = None  # where an `all_pairs` search has found the neighbours
+        self.searches: dict[Domain, Search] = {}  # a complete graph needs none
+        self.indices: dict[Domain, Net] = {}  # where a search of all pairs has found neighbours
         self._kernels: dict[object, Kernel] = {}
         self._gathers: dict[object, tuple[Mover, list[End]]] = {}
         self._names: Counter[str] = Counter()
 
     def rows(self, domain: Domain) -> int:
         """How many rows a beat has."""
-        return 1 if domain is Domain.EVENT else self.lanes * self.slots[domain]
+        return 1 if domain is Domain.EVENT else self.lanes * domain.slots
 
     def kernel(
         self, layer: str, domain: Domain, operands: Sequence[Column], rows: int | None = None
@@ -56,11 +57,11 @@ class Blocks:
                 local = local and (block.layer, block.domain, block.rows) == (layer, domain, rows)
                 # Depths leave room for a gather between any two kernels.
                 depth = max(depth, block.depth + (0 if local else 2))
-            if column.end == "source" and self.index and self.index.block:
-                depth = max(depth, self.index.block.depth + 2)
+            if column.end == "source" and (index := self.indices.get(domain)) and index.block:
+                depth = max(depth, index.block.depth + 2)
         key = (layer, domain, rows, depth)
         if key not in self._kernels:
-            name = self._name(layer, domain.name.lower())
+            name = self._name(layer, domain.name)
             self._kernels[key] = Kernel(name, layer, domain, rows, depth)
             self.all.append(self._kernels[key])
         return self._kernels[key]
@@ -100,6 +101,11 @@ class Blocks:
         kernel = self.kernel(mover.layer, domain or mover.domain, columns)
         return [Column(self.bring(kernel, column)) for column in columns]
 
+    def unpack(self, mover: Mover, fields: Sequence[Field]) -> list[Column]:
+        """The columns of a mover that makes rows of these fields."""
+        nets = [mover.output(*field.codes, identifier(field.name)) for field in fields]
+        return self.rewire(mover, list(map(Value, nets, (f.exponent for f in fields))))
+
     def _gathered(self, kernel: Kernel, net: Net, end: End) -> tuple[Net, int]:
         """`net` as a gather gives it, and in which of the rows that fold into a kernel's one.
 
@@ -115,22 +121,25 @@ class Blocks:
         return mover.carried(net), ends.index(end)
 
     def _gather(self, origin: Block, kernel: Kernel, first: End) -> tuple[Mover, list[End]]:
-        lanes, beats, ends = self.lanes, self.beats, [first]
-        search = self.search if first == "source" else None
+        lanes, beats, ends, domain = self.lanes, self.beats, [first], kernel.domain
+        search = self.searches.get(domain) if first == "source" else None
 
         def build(row_w: int) -> primitives.Primitive:
             if first == FROM_EVENT:
                 return primitives.Broadcast(beats, row_w)
-            if search == "window":
-                return primitives.WindowGather(lanes, beats, self.slots[Domain.EDGES], row_w)
+            if search and search.in_window:
+                return primitives.WindowGather(lanes, beats, domain.slots, row_w)
             if search:
-                return primitives.TableGather(lanes, beats, kernel.rows, row_w, skew=beats)
-            taps = np.stack([_rows_read(lanes * beats, end)[:lanes] for end in ends], axis=-1)
-            return primitives.FixedGather(
-                origin.rows, beats, row_w, False, tuple(taps.ravel().tolist())
-            )
+                return primitives.TableGather(
+                    lanes, beats, kernel.rows, row_w, beats, domain.slots * search.loop
+                )
+            read = [_rows_read(lanes * beats, domain.members, end)[:lanes] for end in ends]
+            taps = np.stack(read, axis=-1)
+            return primitives.FixedGather(origin.rows, beats, row_w, tuple(taps.ravel().tolist()))
 
-        needs: list[list[Net]] = [[], [self.index]] if search and self.index else [[]]
+        needs: list[list[Net]] = (
+            [[], [self.indices[domain]]] if search and not search.in_window else [[]]
+        )
         role = "broadcast" if first == FROM_EVENT else "gather"
         mover = self.mover(kernel.layer, role, kernel.domain, needs, build)
         mover.carries, mover.depth = True, kernel.depth - 1
@@ -142,14 +151,13 @@ class Blocks:
         return name if self._names[name] == 1 else f"{name}{self._names[name]}"
 
 
-def _rows_read(capacity: int, end: End) -> Tensor:
-    """`[node, slot]`: which of a frame's rows each edge or triplet of the complete graph reads."""
-    members = triplet_members(capacity)
+def _rows_read(capacity: int, order: int, end: End) -> Tensor:
+    """`[node, slot]`: which of a frame's rows each edge or hyperedge of a complete graph reads."""
     match end:
         case (int(member),):
-            return members[..., member]
+            return hyperedge_members(capacity, order)[..., member]
         case (int(source), int(target)):
             return side_edges(capacity, source, target)
-    if end == LAST_IF_REPEATED:
-        return np.where(repeated_triplets(capacity).any(axis=0), members[..., -1], members[..., 0])
+    if end == A_REPEAT_AGO:
+        return (np.arange(capacity)[:, None] - distinct_turns(capacity, order)) % capacity
     return edge_sources(capacity)

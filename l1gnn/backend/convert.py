@@ -21,7 +21,7 @@ _ALSO_ACCEPTED = ("Identity", "IntQuant")  # hls4ml drops the one, and reads the
 def convert(model: onnx.ModelProto, folder: Path, name: str, target: Target) -> Any:
     """The hls4ml ModelGraph, lowered and ready to `write` into `folder`."""
     options = {"part": target.part, "clock_period": 1000 / target.clock_mhz, "lanes": target.lanes}
-    options |= target.model_dump(include={"chip", "budget"})
+    options |= target.model_dump(include={"chip", "slrs", "budget"})
     return _through_hls4ml(model, output_dir=str(folder), project_name=name, **options)
 
 

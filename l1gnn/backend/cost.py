@@ -14,6 +14,8 @@ Cost = Counter[str]  # of lut, ff, dsp and bram18
 _SRL_DEPTH = 32
 _LUT_RAM_WORDS, _LUT_RAM_BITS = 64, 7  # eight LUTs hold so many words of so many bits
 _BRAM18_WORDS, _BRAM18_BITS = 512, 36
+_LUTS_FOR_A_BRAM18 = 90  # with more, Yosys takes the block RAM
+_WIDEST_TABLE_OF_SQUARES = 7
 
 
 def resources(stages: Iterable[Stage]) -> dict[str, float]:
@@ -109,6 +111,10 @@ def _primitive(work: p.Primitive) -> Cost:
             return Counter(ff=(slots // 2 + work.latency * lanes) * row_w)
         case p.FixedGather(lanes=lanes, beats=beats, row_w=row_w):
             return Counter(lut=beats * lanes * row_w, ff=(2 * beats - 1) * lanes * row_w)
+        case p.FrameBuffer(lanes=lanes, beats=beats, row_w=row_w):
+            return _lut_memory(2 << p.address_bits(beats), lanes * row_w) + Counter(lut=30, ff=20)
+        case p.Trailer(row_w=row_w, event_w=event_w):
+            return Counter(ff=row_w + event_w + 1)
         case p.Accumulate(columns=columns, column_w=column_w, largest=largest):
             return Counter(lut=(2 - largest) * columns * column_w + 10, ff=columns * column_w + 8)
         case p.FrameIn(lanes=lanes, row_w=row_w, threshold_w=threshold_w):
@@ -133,28 +139,74 @@ def _table_gather(gather: p.TableGather) -> Cost:
     """A memory for each port and lane, and a multiplexer for each port."""
     pages = 1 + ceil(gather.skew / gather.beats)
     words = 1 << p.address_bits(pages) + p.address_bits(gather.beats)
-    if words <= _LUT_RAM_WORDS:
-        memory = Counter(lut=8 * ceil(gather.row_w / _LUT_RAM_BITS), ff=2 * gather.row_w)
-    else:
-        blocks = ceil(gather.row_w / _BRAM18_BITS) * ceil(words / _BRAM18_WORDS)
+    memory = _lut_memory(words, gather.row_w) + Counter(ff=gather.row_w)
+    blocks = ceil(gather.row_w / _BRAM18_BITS) * ceil(words / _BRAM18_WORDS)
+    if words > _LUT_RAM_WORDS and memory["lut"] > blocks * _LUTS_FOR_A_BRAM18:
         memory = Counter(bram18=blocks, ff=gather.row_w)
     select = Counter(lut=gather.row_w * ceil((gather.lanes - 1) / 3), ff=gather.row_w)
-    return _times(gather.ports, _times(gather.lanes, memory) + select)
+    loops = gather.lanes if gather.loop_slots else 0
+    others = _times(gather.ports - loops, _times(gather.lanes, memory) + select)
+    return others + _times(loops, memory + Counter(ff=gather.row_w))
+
+
+def _lut_memory(words: int, bits: int) -> Cost:
+    """With the register that it is read into. Half as many words can be twice as wide."""
+    banks, wide = ceil(words / _LUT_RAM_WORDS), 1 + (2 * words <= _LUT_RAM_WORDS)
+    return Counter(
+        lut=banks * 8 * ceil(bits / (wide * _LUT_RAM_BITS)) + bits * ceil((banks - 1) / 3), ff=bits
+    )
+
+
+def _differences(search: p.WindowGraph | p.AllPairsGraph) -> Cost:
+    """A period takes two comparisons and one more addition, in a clock of their own."""
+    width, periodic = search.coordinate_w + 1, sum(map(bool, search.periods))
+    return Counter(
+        lut=search.dimensions * width + periodic * 3 * width,
+        ff=search.wrap_clocks * search.dimensions * width + 2 * periodic,
+    )
 
 
 def _radius_test(search: p.WindowGraph | p.AllPairsGraph) -> Cost:
     low_w, sum_w = (search.limit.bit_length() + 1) // 2 + 1, (search.limit + 1).bit_length() + 3
     far = ceil(max(search.coordinate_w + 2 - low_w, 0) / 4)
-    axis = Counter(
-        lut=search.coordinate_w + 1 + far + sum_w * _table_luts(low_w) + sum_w // 2,
-        ff=low_w + sum_w,
-    )
-    return _times(search.dimensions, axis)
+    axis = Counter(lut=far + (sum_w - 3) * _table_luts(low_w) + sum_w // 2, ff=low_w + sum_w)
+    return _differences(search) + _times(search.dimensions, axis)
+
+
+def _distance(search: p.AllPairsGraph) -> Cost:
+    width = search.coordinate_w
+    square = Counter(ff=3 * width + 1)
+    if width < _WIDEST_TABLE_OF_SQUARES:
+        square["lut"] = (2 * width - 2) * _table_luts(width + 1)
+    else:
+        square["dsp"] = 1
+    total = Counter(lut=(search.dimensions - 1) * 2 * width + 1, ff=search.distance_w + 3)
+    return _differences(search) + _times(search.dimensions, square) + total
+
+
+def _rounds(search: p.AllPairsGraph) -> Cost:
+    """For each bit of the distances, each node waits its turn, makes a trial, and is counted."""
+    nodes, clocks, cost = search.lanes * search.beats, search.clocks["ROUND_CLOCKS"], Counter[str]()
+    for waited in range(search.distance_w):
+        cost += _delay(nodes, waited * clocks) + Counter(lut=2 * nodes, ff=3 * clocks * nodes)
+        cost += Counter(lut=nodes + 8 * ceil(nodes / 24), ff=nodes // 4 + 8)
+    return cost
+
+
+def _first_places(search: p.AllPairsGraph) -> Cost:
+    """Running counts over the groups; then each place picks its group, and a mark in there."""
+    groups, places = search.groups, search.slots - search.loop
+    marks = (1 + search.nearest) * search.lanes * search.beats
+    counting = marks + 3 * groups * p.address_bits(groups)
+    each_place = Counter(lut=marks // 2 + 4 * groups + 30, ff=groups + 30)
+    waiting = _delay(marks, search.clocks["SUM_CLOCKS"] + 2)
+    return Counter(lut=counting, ff=14 * groups) + waiting + _times(places, each_place)
 
 
 def _all_pairs(search: p.AllPairsGraph) -> Cost:
-    """Each row is tested against each lane's query, and passes one list of neighbours on."""
-    list_w = (search.slots - 1) * (p.address_bits(search.beats) + p.address_bits(search.lanes) + 1)
-    each_row = Counter(lut=list_w * 2, ff=list_w + 2 * search.dimensions * search.coordinate_w)
-    each_row += _times(search.lanes, _radius_test(search))
-    return _times(search.lanes * search.beats, each_row)
+    """The frame is held twice, and each lane's query is measured against all its nodes."""
+    nodes = search.lanes * search.beats
+    pair = _distance(search) if search.nearest else _radius_test(search)
+    lane = _times(nodes, pair) + _rounds(search) + _first_places(search)
+    held = 2 * nodes * (search.dimensions * search.coordinate_w + 1)
+    return _times(search.lanes, lane) + Counter(lut=30, ff=held + search.beats + search.latency)

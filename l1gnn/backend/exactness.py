@@ -91,7 +91,7 @@ def _extent(tensor: net.Tensor, inputs: list[_Extent], capacity: int) -> _Extent
             return _Extent(low.min(axis=0), high.max(axis=0), finest.min(axis=0))
         case net.Places():
             return _Extent(0 * ones, ones * (capacity - 1), 0 * ones)
-        case net.Graph() | net.Greater():
+        case net.Graph() | net.Greater() | net.Crowded():
             return _Extent(0 * ones, ones, 0 * ones)
         case _:
             return inputs[0]

@@ -18,7 +18,7 @@ def label_nets(tensor: Tensor, columns: Sequence[Column], order: int) -> None:
     for index, column in enumerate(columns):
         net = column.value.net
         if not (net.is_constant or net.probe or column.end) and (found := _sum(tensor, index)):
-            what = f"'{tensor.label}'" if tensor.label else f"a sum on {tensor.domain.value}"
+            what = f"'{tensor.label}'" if tensor.label else f"a sum on {tensor.domain.name}"
             net.name = net.name or identifier(f"{tensor.layer} {index}")
             net.probe = Expected(
                 layer=tensor.layer,
@@ -28,7 +28,6 @@ def label_nets(tensor: Tensor, columns: Sequence[Column], order: int) -> None:
                 offset=found[1],
                 scale=column.value.scale,
                 is_graph=isinstance(tensor, Graph),
-                on_triplets=tensor.domain is Domain.TRIPLETS,
             )
 
 

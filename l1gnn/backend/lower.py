@@ -9,14 +9,14 @@ import numpy as np
 from l1gnn.backend import network as net
 from l1gnn.backend.blocks import Blocks, Column
 from l1gnn.backend.circuit import Block
+from l1gnn.backend.graphs import lower_complete, lower_search
 from l1gnn.backend.kernel import Kernel, Value, literal
 from l1gnn.backend.labels import label_nets
 from l1gnn.backend.network import Domain, Rounding, lowest_bits
 from l1gnn.backend.reduce import best_of, lower_reduce
+from l1gnn.backend.result import Result, lower_result
 from l1gnn.backend.shift_add import multiply_matrix
 from l1gnn.backend.structure import Structure
-from l1gnn.errors import L1gnnError
-from l1gnn.fixed import Field
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Circuit:
     """Every block, and the fields of the result port."""
 
     blocks: tuple[Block, ...]
-    result: tuple[Field, ...]
+    result: Result
 
 
 def lower(network: net.Network, lanes: int) -> Circuit:
@@ -34,13 +34,14 @@ def lower(network: net.Network, lanes: int) -> Circuit:
 class _Lowering:
     def __init__(self, network: net.Network, lanes: int) -> None:
         self.network = network
-        self.blocks = Blocks(lanes, network.capacity // lanes)
-        self.structure = Structure(self.blocks, network.nodes.fields, network.threshold.fields[0])
+        self.blocks = Blocks(lanes, -(-network.capacity // lanes))
+        self.structure = Structure(self.blocks, network)
         self.ports = {network.threshold: self.structure.threshold}
         is_sorted = network.nodes.domain is Domain.ARRIVALS
         self.ports[network.nodes] = (
             self.structure.arrivals if is_sorted else self.structure.buffer("input")
         )
+        self.crowded: dict[Domain, list[Column]] = {}
         self.columns: dict[net.Tensor, list[Column]] = {}
 
     def run(self) -> Circuit:
@@ -52,18 +53,8 @@ class _Lowering:
                 tensor, *(self.columns[each] for each in tensor.inputs)
             )
             label_nets(tensor, self.columns[tensor], order)
-        outputs = [self.columns[output][0] for output in self.network.outputs]
-        if outputs[0].value.net.is_constant:
-            raise L1gnnError("The model's score is the same for every event; train it again.")
-        kernel = self.blocks.kernel(self.network.outputs[1].layer, Domain.EVENT, outputs)
-        values = [kernel.plain(self.blocks.bring(kernel, output)) for output in outputs]
-        nets = [value.net for value in values]
-        self.structure.result_out([n if n.block else kernel.resize(n, n.low, n.high) for n in nets])
-        fields = [
-            Field(name, value.net.bits, value.net.signed, value.exponent)
-            for name, value in zip(self.network.output_names, values, strict=True)
-        ]
-        return Circuit(tuple(self.blocks.all), tuple(fields))
+        result = lower_result(self.structure, self.network, self.columns)
+        return Circuit(tuple(self.blocks.all), result)
 
     def _lower(self, tensor: net.Tensor, *inputs: list[Column]) -> list[Column]:
         columns = list(chain(*inputs))
@@ -74,8 +65,20 @@ class _Lowering:
                 return self.structure.sort(tensor.layer, columns, keys, descending)
             case net.Places():
                 return [self.structure.places]
+            case net.Search():
+                present, *self.crowded[tensor.domain] = lower_search(
+                    self.structure, tensor, columns
+                )
+                return [present]
             case net.Graph():
-                return [self.structure.graph(tensor, columns)]
+                return [lower_complete(self.structure, tensor)]
+            case net.Crowded():
+                return self.crowded[tensor.domain]
+            case net.Masked():
+                keep = inputs[1][0] if len(inputs) > 1 else self.structure.valid
+                kernel = self.blocks.kernel(tensor.layer, tensor.domain, [*inputs[0], keep])
+                flag = self.blocks.bring(kernel, keep).net
+                return [Column(kernel.mask(self.blocks.bring(kernel, c), flag)) for c in inputs[0]]
             case net.Gather(end=end):
                 rows = self.blocks.settled(tensor.layer, tensor.inputs[0].domain, inputs[0])
                 return [column.seen_from(end) for column in rows]

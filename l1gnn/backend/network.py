@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,25 +12,41 @@ from l1gnn.fixed import Field
 
 Array = NDArray[np.float64]
 ENDS = ("source", "target")
-# Where a row comes from: an end of its edge, one member of its triplet, the edge between two
+# Where a row comes from: an end of its edge, one member of its hyperedge, the edge between two
 # members, or its event.
 End = str | tuple[int, ...]
 FROM_EVENT = "event"
 
 
-class Domain(Enum):
-    """What a tensor has one row for."""
+@dataclass(frozen=True)
+class Domain:
+    """What a tensor has one row for. Each graph has a domain of its own, with `slots` rows for
+    each node, and `members` nodes in each row."""
 
-    ARRIVALS = "unsorted nodes"
-    NODES = "nodes"
-    EDGES = "edges"
-    TRIPLETS = "triplets"
-    EVENT = "event"
+    name: str
+    graph: str = ""
+    slots: int = 1
+    members: int = 0
+
+    ARRIVALS: ClassVar["Domain"]
+    NODES: ClassVar["Domain"]
+    EVENT: ClassVar["Domain"]
 
     @property
     def rank(self) -> int:
         """How many axes its QONNX tensors have."""
-        return {Domain.EVENT: 2, Domain.EDGES: 4, Domain.TRIPLETS: 4}.get(self, 3)
+        return 2 if self is Domain.EVENT else 4 if self.graph else 3
+
+    @property
+    def is_edges(self) -> bool:
+        return self.members == len(ENDS)
+
+    def __str__(self) -> str:
+        text = "unsorted nodes" if self is Domain.ARRIVALS else self.name
+        return f"the {text} of '{self.graph}'" if self.graph else text
+
+
+Domain.ARRIVALS, Domain.NODES, Domain.EVENT = map(Domain, ("arrivals", "nodes", "event"))
 
 
 class Combine(Enum):
@@ -113,17 +130,27 @@ class Places(Tensor):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Graph(Tensor):
-    """Which of each node's slots hold an edge or a triplet; by itself, all that there can be."""
-
-    slots: int
+    """Which of each node's slots hold an edge or a hyperedge; by itself, all that there can be."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class RadiusGraph(Graph):
-    """Input: positions. Slot 0 is a self-loop."""
+class Search(Graph):
+    """Input: positions. With `loop`, slot 0 is the node itself. Without a radius, the nearest."""
 
-    radius: float
-    search: str
+    radius: float | None
+    in_window: bool
+    loop: bool
+    periods: tuple[float, ...]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Crowded(Tensor):
+    """Input: a search. On each of a node's edges, whether it has more neighbours than slots."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Masked(Tensor):
+    """Inputs: rows, and which of them to keep unless those are the valid nodes'. Others are 0."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -155,11 +182,11 @@ class Greater(Tensor):
 
 @dataclass(frozen=True)
 class Network:
-    """Events of up to `capacity` nodes and a threshold in; a score, a decision and more out."""
+    """Events of up to `capacity` nodes in, with a threshold if there is a decision to make."""
 
     capacity: int
     nodes: Port
-    threshold: Port
+    threshold: Port | None
     outputs: tuple[Tensor, ...]
     output_names: tuple[str, ...]
 

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import ClassVar
 
 _RADIUS_TEST_CLOCKS = 3
+_BITS_COUNTED_IN_A_CLOCK = 24
 _TABLE_READ_CLOCKS = 3
 _SUM_TREE_FAN_IN = 8
 
@@ -16,9 +17,16 @@ def address_bits(count: int) -> int:
     return max((count - 1).bit_length(), 1)
 
 
+def _sum_clocks(terms: int) -> int:
+    clocks = 1
+    while terms > _SUM_TREE_FAN_IN**clocks:
+        clocks += 1
+    return clocks
+
+
 def _literal(value: int | tuple[int, ...]) -> str:
     if isinstance(value, tuple):
-        return f"{8 * len(value)}'h{bytes(value[::-1]).hex()}"
+        return f"{16 * len(value)}'h{''.join(f'{entry:04x}' for entry in reversed(value))}"
     return str(value) if value < 2**31 else f"64'd{value}"
 
 
@@ -37,13 +45,18 @@ class Primitive:
 
     @property
     def rtl_parameters(self) -> dict[str, str]:
-        """As SystemVerilog literals. A list has a byte for each entry, the first lowest."""
+        """As SystemVerilog literals. A list has 16 bits for each entry, the first lowest."""
         return {name: _literal(value) for name, value in self.parameters.items()}
 
     @property
     def latency(self) -> int:
         """Clocks from the first beat of its last input to the first beat of its first output."""
         raise NotImplementedError
+
+    @property
+    def lags(self) -> tuple[int, ...]:
+        """For each input, how many clocks after the stage's start it is wanted."""
+        return (0,) * len(self.inputs)
 
 
 @dataclass(frozen=True)
@@ -58,6 +71,7 @@ class FrameIn(Primitive):
     lane_w: int
     row_w: int
     threshold_w: int
+    spare: int = 0
 
     @property
     def latency(self) -> int:
@@ -66,17 +80,55 @@ class FrameIn(Primitive):
 
 @dataclass(frozen=True)
 class ResultOut(Primitive):
-    """The AXI4-Stream output: one beat for each input frame."""
+    """The AXI4-Stream output: `beats` beats for each input frame."""
 
     kind = "result_out"
     inputs = ("rows", "status")
     outputs = ()
     row_w: int
     data_w: int
+    beats: int = 1
 
     @property
     def latency(self) -> int:
         return 1
+
+    @property
+    def lags(self) -> tuple[int, ...]:
+        return 0, self.beats - 1
+
+
+@dataclass(frozen=True)
+class Trailer(Primitive):
+    """A frame's beats, the last of them with the event's row."""
+
+    kind = "trailer"
+    inputs = ("rows", "event")
+    beats: int
+    row_w: int
+    event_w: int
+
+    @property
+    def latency(self) -> int:
+        return 1
+
+    @property
+    def lags(self) -> tuple[int, ...]:
+        return 0, self.beats - 1
+
+
+@dataclass(frozen=True)
+class FrameBuffer(Primitive):
+    """Absorbs pauses, and drops malformed frames."""
+
+    kind = "frame_buffer"
+    lanes: int
+    beats: int
+    row_w: int
+
+    @property
+    def latency(self) -> int:
+        return self.beats
 
 
 @dataclass(frozen=True)
@@ -92,10 +144,7 @@ class Sort(Primitive):
 
     @property
     def latency(self) -> int:
-        terms, tree_clocks = self.beats - 1 + self.lanes, 1
-        while terms > _SUM_TREE_FAN_IN**tree_clocks:
-            tree_clocks += 1
-        return self.beats - 1 + 5 + tree_clocks + _TABLE_READ_CLOCKS
+        return self.beats - 1 + 5 + _sum_clocks(self.beats - 1 + self.lanes) + _TABLE_READ_CLOCKS
 
 
 @dataclass(frozen=True)
@@ -124,6 +173,7 @@ class TableGather(Primitive):
     ports: int
     row_w: int
     skew: int
+    loop_slots: int = 0
 
     @property
     def latency(self) -> int:
@@ -138,7 +188,6 @@ class FixedGather(Primitive):
     lanes: int
     beats: int
     row_w: int
-    discards: bool
     taps: tuple[int, ...]
 
     @property
@@ -177,7 +226,7 @@ class Places(Primitive):
 
 
 @dataclass(frozen=True)
-class _RadiusSearch(Primitive):
+class _Search(Primitive):
     """Rows are `dimensions` signed coordinates and a valid bit; `limit` is the radius squared."""
 
     lanes: int
@@ -186,28 +235,64 @@ class _RadiusSearch(Primitive):
     dimensions: int
     coordinate_w: int
     limit: int
+    periods: tuple[int, ...]
+
+    @property
+    def wrap_clocks(self) -> int:
+        return int(any(self.periods))
 
 
 @dataclass(frozen=True)
-class WindowGraph(_RadiusSearch):
+class WindowGraph(_Search):
     """For each slot of each row's window, whether it holds a neighbour."""
 
     kind = "window_graph"
 
     @property
     def latency(self) -> int:
-        return WindowGather(self.lanes, self.beats, self.slots, 0).latency + _RADIUS_TEST_CLOCKS
+        window = WindowGather(self.lanes, self.beats, self.slots, 0)
+        return window.latency + self.wrap_clocks + _RADIUS_TEST_CLOCKS
 
 
 @dataclass(frozen=True)
-class AllPairsGraph(_RadiusSearch):
-    """For each slot of each row, a neighbour's index and whether there is one."""
+class AllPairsGraph(_Search):
+    """For each slot of each row, a neighbour's index, whether there is one, and whether the row
+    has more than fit. The `nearest` take no notice of the limit."""
 
     kind = "all_pairs_graph"
+    loop: bool
+    nearest: bool
+
+    @property
+    def distance_w(self) -> int:
+        farthest = self.dimensions * ((1 << self.coordinate_w) - 1) ** 2
+        return (farthest + 1).bit_length() if self.nearest else 0
+
+    @property
+    def groups(self) -> int:
+        """Of up to 8 marks, among which a lane's neighbours are counted off."""
+        beats_in_each = 8 >> (self.lanes - 1).bit_length()
+        return (1 + self.nearest) * -(-self.beats // beats_in_each)
+
+    @property
+    def clocks(self) -> dict[str, int]:
+        measuring = 2 + _sum_clocks(self.dimensions) if self.nearest else _RADIUS_TEST_CLOCKS
+        counts = -(-self.lanes * self.beats // _BITS_COUNTED_IN_A_CLOCK)
+        return {
+            "MEASURE_CLOCKS": self.wrap_clocks + measuring,
+            "ROUND_CLOCKS": 1 + _sum_clocks(counts + 1),
+            "SUM_CLOCKS": _sum_clocks(self.groups),
+        }
+
+    @property
+    def parameters(self) -> dict[str, int | tuple[int, ...]]:
+        own = {name: value for name, value in super().parameters.items() if name != "NEAREST"}
+        return own | {"DISTANCE_W": self.distance_w} | self.clocks
 
     @property
     def latency(self) -> int:
-        return self.beats + _RADIUS_TEST_CLOCKS + 1
+        measuring, each_round, summing = self.clocks.values()
+        return self.beats + measuring + self.distance_w * each_round + summing + 4
 
 
 @dataclass(frozen=True)

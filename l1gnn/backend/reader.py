@@ -39,20 +39,20 @@ def unsupported(name: str, op_type: str) -> L1gnnError:
 
 
 def _network(reader: Reader) -> net.Network:
-    names = reader.model.outputs
-    outputs = tuple(reader.tensors[name] for name in names if name in reader.tensors)
-    shapes = [(output.domain, output.width) for output in outputs]
-    if shapes != [(Domain.EVENT, 1)] * len(names) or not isinstance(outputs[1], net.Greater):
+    names, decides = reader.model.outputs, reader.threshold_input is not None
+    if not names or any(name not in reader.tensors for name in names):
+        raise L1gnnError("The model needs outputs, each computed from its inputs.")
+    outputs = tuple(reader.tensors[name] for name in names)
+    for name, output in zip(names, outputs, strict=True):
+        if output.domain is not Domain.EVENT and not isinstance(output, net.Masked):
+            raise L1gnnError(f"The output '{name}' has rows of {output.domain}; it must be Masked.")
+    first_two = [(output.domain, output.width) for output in outputs[:2]]
+    if decides and (first_two != [(Domain.EVENT, 1)] * 2 or type(outputs[1]) is not net.Greater):
         raise L1gnnError(
-            "The outputs must be one score for each event, then its Accept, and any others one "
-            "number for each event."
+            "With a threshold, the outputs must be one score for each event, then its Accept, "
+            "and then any others."
         )
-    if len(reader.ports) != 2:
+    if len(reader.ports) != 1 + decides:
         raise L1gnnError("The inputs nodes and threshold must each go through Fields.")
-    if not reader.graphs:
-        raise L1gnnError(
-            "The model has no RadiusGraph, CompleteGraph or Triplets; stock hls4ml suits one "
-            "without a graph."
-        )
-    ports = reader.ports[reader.nodes_input], reader.ports[reader.threshold_input]
-    return net.Network(reader.capacity, *ports, outputs, output_names(names))
+    ports = reader.ports[reader.nodes_input], reader.ports.get(reader.threshold_input)
+    return net.Network(reader.capacity, *ports, outputs, output_names(names, decides=decides))

@@ -14,16 +14,17 @@ T = TypeVar("T", bound=Tensor)
 
 class Reader:
     def __init__(self, model: Model) -> None:
-        if [len(shape) for shape in model.inputs.values()] != [2, 1, 1] or len(model.outputs) < 2:
+        if [len(shape) for shape in model.inputs.values()] not in ([2, 1], [2, 1, 1]):
             raise L1gnnError(
                 "The model must take nodes [events, capacity, fields], valid [events, capacity] "
-                "and threshold [events, 1], in this order, and give a score and a decision."
+                "and, for a decision, threshold [events, 1], in this order."
             )
         self.model = model
-        self.nodes_input, self.valid_input, self.threshold_input = model.inputs
+        self.nodes_input, self.valid_input, *threshold = model.inputs
+        self.threshold_input = next(iter(threshold), None)
         self.constants = dict(model.constants)
         self.tensors: dict[str, Tensor] = {}
-        self.ports: dict[str, net.Port] = {}
+        self.ports: dict[str | None, net.Port] = {}
         self.capacity = model.inputs[self.nodes_input][0]
         self.sorts = any(node.op_type == "SortNodes" for node in model.nodes)
         self.mask: str | None = None if self.sorts else self.valid_input  # of the nodes in order
@@ -45,7 +46,7 @@ class Reader:
                 f"needs a fixed-point tensor, and '{name}' is none; inputs go through Fields"
             )
         if domain and self.tensors[name].domain is not domain:
-            self.refuse(f"needs rows of {domain.value}, not of {self.tensors[name].domain.value}")
+            self.refuse(f"needs rows of {domain}, not of {self.tensors[name].domain}")
         return self.tensors[name]
 
     def constant(self, index: int) -> Array:
@@ -83,10 +84,10 @@ class Reader:
             self.refuse(f"needs inputs of one width, not {first.width} and {second.width}")
         return first, second
 
-    def graph_input(self, domain: Domain) -> net.Graph:
+    def graph_input(self, members: int = 2) -> net.Graph:
         graph = self.tensors.get(self.node.inputs[1])
-        if not isinstance(graph, net.Graph) or graph.domain is not domain:
-            makers = "Triplets" if domain is Domain.TRIPLETS else "RadiusGraph or CompleteGraph"
+        if not isinstance(graph, net.Graph) or graph.domain.members != members:
+            makers = {3: "Triplets", 4: "Quadruplets"}.get(members, "a graph's operator")
             self.refuse(f"needs the output of {makers} as its second input")
         return graph
 
@@ -100,8 +101,10 @@ class Reader:
 
     def masking(self, domain: Domain) -> list[net.Graph]:
         """The graph that the second input is, or none if that is the nodes' mask, as it must be."""
-        if domain in (Domain.EDGES, Domain.TRIPLETS):
-            return [self.graph_input(domain)]
+        if domain.graph:
+            if self.node.inputs[1] != domain.graph:
+                self.refuse(f"needs '{domain.graph}' as its second input")
+            return [self.graph_input(domain.members)]
         self.check_mask(1)
         return []
 

@@ -9,7 +9,7 @@ from l1gnn.backend import primitives
 from l1gnn.backend.blocks import Blocks, Column
 from l1gnn.backend.circuit import Mover, Net, constant
 from l1gnn.backend.kernel import Kernel, Value, literal
-from l1gnn.backend.network import Combine, Domain, Mean, RadiusGraph, Reduce
+from l1gnn.backend.network import Combine, Domain, Mean, Reduce, Search
 from l1gnn.ops.events import reciprocals
 
 _ALWAYS = constant(1)
@@ -41,10 +41,8 @@ class _Reduction:
         self.blocks, self.layer, self.present = blocks, tensor.layer, present
         self.source, self.target = tensor.inputs[0].domain, tensor.domain
         self.slots = range(blocks.rows(self.source) // blocks.rows(self.target))
-        # Slot 0 of a radius graph is the self-loop, which every valid node has.
-        self.never_empty = self.target is Domain.NODES and isinstance(
-            tensor.inputs[-1], RadiusGraph
-        )
+        graph = tensor.inputs[-1]  # with a loop, every valid node has an edge in slot 0
+        self.never_empty = self.target is Domain.NODES and isinstance(graph, Search) and graph.loop
 
     def sums(self, columns: list[Column]) -> list[Column]:
         kernel, flags = self._folding(columns)
@@ -60,7 +58,11 @@ class _Reduction:
         count, *totals = self.sums([self.present, *columns])
         kernel = self.blocks.kernel(self.layer, self.target, [count, *totals])
         codes, exponent = reciprocals(tensor.terms, tensor.divisor)
-        share = Value(kernel.table(kernel.take(count.value.net), codes.__getitem__), exponent)
+        # Spare lanes widen the count's range, though they never add to it.
+        share = Value(
+            kernel.table(kernel.take(count.value.net), lambda n: codes[min(n, tensor.terms)]),
+            exponent,
+        )
         gain = max(number * code for number, code in enumerate(codes)) * Fraction(2) ** exponent
         means = []
         for column, total in zip(columns, totals, strict=True):

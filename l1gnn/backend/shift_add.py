@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -31,10 +32,8 @@ def multiply_matrix(kernel: Kernel, inputs: Sequence[Value], weights: Array) -> 
     scales = np.array([each.scale for each in inputs])
     matrix = weights * scales[:, None]
     low, high = np.array([(each.net.low, each.net.high) for each in inputs], np.float64).T
-    ranges = [(float(a), float(b), 1.0) for a, b in zip(low, high, strict=True)]
-    programs = cmvm_solve(
-        np.ascontiguousarray(matrix, np.float32), qintervals=ranges, hard_dc=_EXTRA_ADDER_LEVELS
-    )
+    ranges = tuple((float(a), float(b), 1.0) for a, b in zip(low, high, strict=True))
+    programs = _solved(matrix.astype(np.float32).tobytes(), ranges)
     sums = [
         _Sum(Value(each.net), row) for each, row in zip(inputs, np.eye(len(inputs)), strict=True)
     ]
@@ -43,6 +42,12 @@ def multiply_matrix(kernel: Kernel, inputs: Sequence[Value], weights: Array) -> 
     if not np.array_equal(np.array([each.shares for each in sums]).T, matrix):
         raise RuntimeError(f"The adder graph of {kernel.name} is not the product it was asked for.")
     return [each.value for each in sums]
+
+
+@lru_cache(maxsize=256)  # the scheduler lowers one network for several numbers of lanes
+def _solved(matrix: bytes, ranges: tuple[tuple[float, float, float], ...]) -> Any:
+    rows = np.frombuffer(matrix, np.float32).reshape(len(ranges), -1).copy()
+    return list(cmvm_solve(rows, qintervals=list(ranges), hard_dc=_EXTRA_ADDER_LEVELS))
 
 
 def _replay(

@@ -6,11 +6,10 @@ from functools import cached_property
 
 from l1gnn.backend.circuit import Block, Mover, Net, Op
 from l1gnn.backend.lower import Circuit
-from l1gnn.backend.network import Domain
 from l1gnn.backend.pipeline import Pipeline, pipeline
 from l1gnn.backend.primitives import FrameIn, Primitive, TableGather
+from l1gnn.backend.result import Result
 from l1gnn.errors import L1gnnError
-from l1gnn.fixed import Field
 
 _MAX_ROW_BITS = 4096  # Vitis HLS takes no wider stream
 
@@ -61,6 +60,10 @@ class Stage:
     def is_map(self) -> bool:
         return isinstance(self.work, Pipeline)
 
+    @property
+    def lags(self) -> tuple[int, ...]:
+        return self.work.lags if isinstance(self.work, Primitive) else (0,) * len(self.inputs)
+
     def rows_folded(self, stream: Stream) -> int:
         """How many rows of an input each kernel takes: a node's kernel takes all its edges."""
         return max(stream.rows // self.block.rows, 1)
@@ -73,7 +76,7 @@ class Stage:
 @dataclass(frozen=True)
 class StreamGraph:
     stages: tuple[Stage, ...]
-    result: tuple[Field, ...]
+    result: Result
 
     @property
     def streams(self) -> list[Stream]:
@@ -81,8 +84,9 @@ class StreamGraph:
 
     @property
     def latency(self) -> int:
-        """Clocks from an event's first input beat to its result."""
-        return self.stages[-1].start + self.stages[-1].work.latency
+        """Clocks from an event's first input beat to its result's last."""
+        port = self.stages[-1]
+        return port.start + max(port.lags) + port.work.latency
 
 
 def build_stream_graph(circuit: Circuit, max_levels: int) -> StreamGraph:
@@ -171,18 +175,19 @@ class _Wiring:
 def _schedule(stages: tuple[Stage, ...]) -> None:
     """Start each stage when its last input arrives, and delay the others."""
     for stage in stages:
-        stage.start = max((stream.time for stream in stage.inputs), default=0)
+        wanted = zip(stage.inputs, stage.lags, strict=True)
+        stage.start = max((stream.time - lag for stream, lag in wanted), default=0)
         if isinstance(stage.work, TableGather):  # an index may point at the frame's last row
             stage.start = max(stage.start, stage.inputs[0].time + stage.work.beats)
         _time_outputs(stage)
     starts = {stream: stage.start for stage in stages for stream in stage.inputs}
     for stage in stages:
         # A gather multiplies rows, so any waiting is cheaper before it than after it.
-        if isinstance(stage.block, Mover) and stage.block.domain in (Domain.EDGES, Domain.TRIPLETS):
+        if isinstance(stage.block, Mover) and stage.block.domain.graph:
             stage.start = starts[stage.outputs[0]] - stage.work.latency
             _time_outputs(stage)
-        for stream in stage.inputs:
-            stream.delay = stage.start - stream.time
+        for stream, lag in zip(stage.inputs, stage.lags, strict=True):
+            stream.delay = stage.start + lag - stream.time
         if isinstance(stage.work, TableGather):
             stage.work = replace(stage.work, skew=stage.inputs[0].delay)
             stage.inputs[0].delay = 0

@@ -1,50 +1,41 @@
-"""What gives an event its structure in hardware: the ports, the order of nodes, and the graph."""
+"""How nodes enter a design: the input port, and then a buffer or a sorter."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from fractions import Fraction
-from functools import cached_property, reduce
+from functools import cached_property
 
 from l1gnn.backend import primitives
-from l1gnn.backend.blocks import LAST_IF_REPEATED, Blocks, Column
-from l1gnn.backend.circuit import Mover, Net, bits_for
-from l1gnn.backend.frontend import identifier
+from l1gnn.backend.blocks import Blocks, Column
+from l1gnn.backend.circuit import Mover
 from l1gnn.backend.kernel import Kernel, Value
-from l1gnn.backend.network import ENDS, Domain, Graph, RadiusGraph
+from l1gnn.backend.network import Domain, Network
 from l1gnn.design import whole_bytes
 from l1gnn.errors import L1gnnError
-from l1gnn.fixed import Field, code_range
-from l1gnn.ops.complete_graph import MEMBERS
+from l1gnn.fixed import Field
 
 _MAX_KEY_BITS = 63
-_MAX_RESULT_BITS = 63
-_MAX_RADIUS_STEPS = 255
+_UNREAD = Field("threshold", 1, False)
 
 
 class Structure:
     """Starts with the input port. `valid` says which rows of nodes count."""
 
-    def __init__(self, blocks: Blocks, fields: Sequence[Field], threshold: Field) -> None:
+    def __init__(self, blocks: Blocks, network: Network) -> None:
         self.blocks, self.lanes, self.beats = blocks, blocks.lanes, blocks.beats
-        row_w = sum(field.bits for field in fields) + 1
-        port = primitives.FrameIn(self.lanes, self.beats, whole_bytes(row_w), row_w, threshold.bits)
+        fields, (threshold,) = (
+            network.nodes.fields,
+            network.threshold.fields if network.threshold else (_UNREAD,),
+        )
+        row_w, spare = sum(f.bits for f in fields) + 1, self.lanes * self.beats - network.capacity
+        port = primitives.FrameIn(
+            self.lanes, self.beats, whole_bytes(row_w), row_w, threshold.bits, spare
+        )
         mover = blocks.mover("input", "port", Domain.ARRIVALS, [], lambda _: port)
         flags = [Field("valid", 1, False), Field("discard", 1, False)]
-        *self.arrivals, self.valid, self._discard = self._unpack(mover, [*fields, *flags])
+        *self.arrivals, self.valid, self._discard = blocks.unpack(mover, [*fields, *flags])
         setting = Value(mover.output(*threshold.codes, "threshold", port=1), threshold.exponent)
-        self._status = [mover.output(0, 1, name, port=2) for name in ("overflow", "malformed")]
+        self.status = [mover.output(0, 1, name, port=2) for name in ("overflow", "malformed")]
         self.threshold = blocks.rewire(mover, [setting], Domain.EVENT)
-
-    def result_out(self, nets: list[Net]) -> None:
-        if (bits := sum(net.bits for net in nets)) > _MAX_RESULT_BITS:
-            raise L1gnnError(f"The outputs have {bits} bits; {_MAX_RESULT_BITS} is the most.")
-        self.blocks.mover(
-            "output",
-            "port",
-            Domain.EVENT,
-            [nets, self._status],
-            lambda row_w: primitives.ResultOut(row_w, whole_bytes(row_w)),
-        )
 
     def buffer(self, layer: str) -> list[Column]:
         """The nodes as they came, in whole frames of consecutive beats."""
@@ -54,9 +45,7 @@ class Structure:
             "buffer",
             Domain.NODES,
             [[values[-1].net]],
-            lambda row_w: primitives.FixedGather(
-                self.lanes, self.beats, row_w, discards=True, taps=tuple(range(self.lanes))
-            ),
+            lambda row_w: primitives.FrameBuffer(self.lanes, self.beats, row_w),
         )
         return self._whole_frames(kernel, mover, values)
 
@@ -95,49 +84,6 @@ class Structure:
         place = mover.output(0, self.lanes * self.beats - 1, "place")
         return self.blocks.rewire(mover, [Value(place)])[0]
 
-    def graph(self, graph: Graph, positions: list[Column]) -> Column:
-        """Whether each slot holds an edge, or a triplet."""
-        self.blocks.slots[graph.domain] = graph.slots
-        if isinstance(graph, RadiusGraph):
-            return self._search(graph, positions)
-        on_edges = graph.domain is Domain.EDGES
-        ends = ENDS if on_edges else [(member,) for member in range(MEMBERS)]
-        members = [self.valid.seen_from(end) for end in ends]
-        repeats = not on_edges and self.lanes * self.beats % MEMBERS == 0
-        places = [self.places.seen_from(end) for end in (ends[0], LAST_IF_REPEATED) if repeats]
-        kernel = self.blocks.kernel(graph.layer, graph.domain, members + places)
-        flags = [self.blocks.bring(kernel, member).net for member in members]
-        if repeats:  # a triplet counts only until its last member has gone round the ring's end
-            first, last = (self.blocks.bring(kernel, place) for place in places)
-            flags.append(kernel.table(kernel.greater(first, last).net, lambda gone: 1 - gone))
-        return Column(Value(reduce(kernel.both, flags)))
-
-    def _search(self, graph: RadiusGraph, positions: list[Column]) -> Column:
-        exponent = min(column.value.exponent for column in positions)
-        limit = int((Fraction(graph.radius) / Fraction(2) ** exponent) ** 2)
-        if limit >= (_MAX_RADIUS_STEPS + 1) ** 2:
-            raise L1gnnError(
-                f"The radius of '{graph.label}' is more than {_MAX_RADIUS_STEPS} steps of its "
-                "coordinates; give the coordinates coarser steps."
-            )
-        blocks = self.blocks
-        blocks.search = graph.search
-        kernel = blocks.kernel(graph.layer, Domain.NODES, [*positions, self.valid])
-        nets = [kernel.floor(blocks.bring(kernel, column), exponent) for column in positions]
-        width = max(bits_for(min(net.low, -1), net.high) for net in nets)
-        row = [kernel.resize(net, *code_range(width, signed=True)) for net in nets]
-        row.append(blocks.bring(kernel, self.valid).net)
-        kind = primitives.WindowGraph if graph.search == "window" else primitives.AllPairsGraph
-        search = kind(self.lanes, self.beats, graph.slots, len(nets), width, limit)
-        mover = blocks.mover(graph.layer, "search", Domain.EDGES, [row], lambda _: search)
-        if graph.search == "window":
-            return self._unpack(mover, [Field("present", 1, False)])[0]
-        index_bits = primitives.address_bits(self.beats) + primitives.address_bits(self.lanes)
-        fields = [Field("index", index_bits, False), Field("present", 1, False)]
-        index, present = self._unpack(mover, fields)
-        blocks.index = index.value.net
-        return present
-
     def _arriving(self, layer: str, columns: list[Column]) -> tuple[Kernel, list[Value]]:
         """The columns and then the valid bit, in one kernel."""
         kernel = self.blocks.kernel(layer, Domain.ARRIVALS, [*columns, self.valid])
@@ -149,7 +95,3 @@ class Structure:
         carried = [replace(value, net=mover.carried(value.net)) for value in values]
         *columns, self.valid = self.blocks.rewire(mover, carried)
         return columns
-
-    def _unpack(self, mover: Mover, fields: Sequence[Field]) -> list[Column]:
-        nets = [mover.output(*field.codes, identifier(field.name)) for field in fields]
-        return self.blocks.rewire(mover, list(map(Value, nets, (f.exponent for f in fields))))

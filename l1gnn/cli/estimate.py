@@ -16,5 +16,5 @@ def estimate_lines(found: Estimate) -> Iterator[str]:
     ]
     yield from table(("Layer", *(LABELS[name] for name in found.figures)), rows)
     for name, excess in found.over_budget.items():
-        most = f" Layer {excess.layer} takes the most." if excess.layer else ""
+        most = f" Layer {excess.layer} takes the most."
         yield f"Over budget: {name} must be {number(excess.figure)}, not {excess.limit:,}.{most}"

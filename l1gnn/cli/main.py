@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
-from l1gnn.errors import L1gnnError
+from l1gnn.errors import L1gnnError, OverBudgetError
 
 if TYPE_CHECKING:
     from l1gnn.data.jets.options import JetReading
@@ -24,7 +24,7 @@ app = typer.Typer(
 
 Model = Annotated[
     str,
-    Argument(help="A shipped model such as llpnet, a file from `l1gnn train`, or a QONNX file."),
+    Argument(help="A shipped model such as llpnet, a trained model's file, or a QONNX file."),
 ]
 Output = Annotated[Path, Option("--output", "-o", help="The file to write.")]
 Folder = Annotated[Path, Argument(help="A folder from `l1gnn synth`.")]
@@ -48,9 +48,12 @@ BtagThreshold = Annotated[
     float | None, Option(help="The score above which a jet is tagged; else the medium point.")
 ]
 Tree = Annotated[str | None, Option(help="Which of a ROOT file's trees of jets to read.")]
+Columns = Annotated[
+    Path | None, Option(help="A YAML file with the names and units of your files' columns.")
+]
 Against = Annotated[Path | None, Option(help="An earlier build's folder, to list what changed.")]
 TargetName = Annotated[
-    str, Option(help="A YAML file of part, clock and budget; or vu13p, or vu9p.")
+    str | None, Option(help="A YAML file of part, clock and budget, or a shipped one; else vu13p.")
 ]
 Lanes = Annotated[int | None, Option(help="Nodes per clock; else the fewest that keep the budget.")]
 Part = Annotated[str | None, Option(help="The FPGA; else the target's.")]
@@ -139,6 +142,7 @@ def threshold(
     ] = None,
     background: Background = None,
     rate_khz: Annotated[float, Option(help="The rate to keep within.")] = 30,
+    columns: Columns = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
 ) -> None:
@@ -152,6 +156,7 @@ def threshold(
         output,
         background=background or (),
         rate_khz=rate_khz,
+        columns=columns,
         workers=workers,
         scheduler=scheduler,
     )
@@ -215,10 +220,11 @@ def predict(
     btag_branch: BtagBranch = None,
     btag_threshold: BtagThreshold = None,
     tree: Tree = None,
+    columns: Columns = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Write each event's score, accept, overflow and any tops to a Parquet file."""
+    """Write each event's outputs, such as score, accept and overflow, to a Parquet file."""
     from l1gnn.flow.predict import predict
 
     reading = _reading(btag_branch=btag_branch, btag_threshold=btag_threshold, tree=tree)
@@ -228,12 +234,14 @@ def predict(
         output,
         engine=engine,
         threshold=threshold,
+        columns=columns,
         reading=reading,
         workers=workers,
         scheduler=scheduler,
     )
-    accepted = table["accept"].to_numpy().sum()
-    print(f"{output}: {len(table)} events, {accepted} accepted")
+    decides = "accept" in table.column_names
+    accepted = f", {table['accept'].to_numpy().sum()} accepted" if decides else ""
+    print(f"{output}: {len(table)} events{accepted}")
 
 
 @app.command()
@@ -259,6 +267,7 @@ def evaluate(
     btag_branch: BtagBranch = None,
     btag_threshold: BtagThreshold = None,
     tree: Tree = None,
+    columns: Columns = None,
     labels: Annotated[
         str, Option(help="The label codes of the b and W jets of one top, then of the other.")
     ] = "1,2,3,4,5,6",
@@ -282,6 +291,7 @@ def evaluate(
         reading=reading,
         background=background or (),
         rate_khz=rate_khz,
+        columns=columns,
         workers=workers,
         scheduler=scheduler,
     )
@@ -292,7 +302,7 @@ def evaluate(
 @app.command()
 def estimate(
     model: Model,
-    target: TargetName = "vu13p",
+    target: TargetName = None,
     lanes: Lanes = None,
     part: Part = None,
     clock_mhz: Clock = None,
@@ -301,7 +311,9 @@ def estimate(
     from l1gnn.cli.estimate import estimate_lines
     from l1gnn.flow.estimate import estimate
 
-    found = estimate(model, target=_target(target, lanes=lanes, part=part, clock_mhz=clock_mhz))
+    found = estimate(
+        model, target=_target(model, target, lanes=lanes, part=part, clock_mhz=clock_mhz)
+    )
     print(*estimate_lines(found), sep="\n")
     if found.over_budget:
         raise typer.Exit(_OVER_BUDGET)
@@ -317,17 +329,21 @@ def synth(
     tool: Annotated[
         Literal["yosys", "vitis", "vivado"], Option(help="A vendor's tool runs after Yosys.")
     ] = "yosys",
-    target: TargetName = "vu13p",
+    target: TargetName = None,
     lanes: Lanes = None,
     part: Part = None,
     clock_mhz: Clock = None,
     against: Against = None,
+    columns: Columns = None,
+    over_budget: Annotated[
+        bool, Option("--over-budget", help="Build even what cannot keep the budget.")
+    ] = False,
 ) -> None:
     """Write HLS C++ and RTL, verify both, synthesise and report. Exits with 3 if over budget."""
     from l1gnn.cli.firmware import budget_lines, verification_line
     from l1gnn.flow.synth import synth
 
-    chosen = _target(target, lanes=lanes, part=part, clock_mhz=clock_mhz)
+    chosen = _target(model, target, lanes=lanes, part=part, clock_mhz=clock_mhz)
     folder, command = output or Path("build") / Path(model).stem, ["l1gnn", *sys.argv[1:]]
     report = synth(
         model,
@@ -336,6 +352,8 @@ def synth(
         target=chosen,
         tool=tool,
         against=against,
+        columns=columns,
+        over_budget=over_budget,
         command=shlex.join(command),
     )
     print(*budget_lines(report), f"Report: {folder / 'report.html'}", sep="\n")
@@ -347,12 +365,12 @@ def synth(
 
 
 @app.command()
-def verify(folder: Folder, data: Data = None) -> None:
+def verify(folder: Folder, data: Data = None, columns: Columns = None) -> None:
     """Co-simulate the C++ and RTL in a folder, as they now are, against its model."""
     from l1gnn.cli.firmware import verification_line
     from l1gnn.flow.verify import verify
 
-    print(verification_line(verify(folder, data or None), folder))
+    print(verification_line(verify(folder, data or None, columns=columns), folder))
 
 
 @app.command()
@@ -378,10 +396,12 @@ def doctor() -> None:
         raise L1gnnError("`l1gnn synth` needs what is marked MISSING.")
 
 
-def _target(name: str, **given: Any) -> "Target":
-    from l1gnn.target import read_target
+def _target(model: str, name: str | None, **given: Any) -> "Target":
+    from l1gnn.target import target_for
 
-    return read_target(name, **{key: value for key, value in given.items() if value is not None})
+    return target_for(
+        model, name, **{key: value for key, value in given.items() if value is not None}
+    )
 
 
 def _reading(**options: Any) -> "JetReading":
@@ -403,5 +423,8 @@ def spread_file_lists(arguments: list[str]) -> list[str]:
 def main() -> None:
     try:
         app(spread_file_lists(sys.argv[1:]), prog_name="l1gnn")
+    except OverBudgetError as error:
+        print(f"Over budget: {error}", file=sys.stderr)
+        sys.exit(_OVER_BUDGET)
     except (L1gnnError, OSError) as error:
         sys.exit(f"Error: {error}")

@@ -4,11 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from l1gnn.data.layout import Layout
 from l1gnn.data.read import read_tracks
 from l1gnn.data.tracks import Tracks, place_in_event
 from l1gnn.errors import L1gnnError
@@ -44,15 +45,17 @@ class Frames:
 class Framing(ABC):
     """How a model wants its events: which objects, how many, and as which fields."""
 
-    selection: Selection
     capacity: int
     fields: tuple[Field, ...]
-    threshold_field: Field
-    sample: ClassVar[Path]
+    threshold_field: Field | None
+    layout: Layout | None = None
+    noun: ClassVar[str]
+    samples: ClassVar[tuple[Path, ...]] = ()  # to verify on when the user gives none
 
     def thresholds(self, threshold: float, events: int) -> NDArray[np.float32]:
         """A threshold for each event. Rounded down, it lets through just the scores above it."""
-        field = self.threshold_field
+        if not (field := self.threshold_field):
+            return np.zeros(events, np.float32)
         code, (low, high) = np.floor(threshold / field.step), field.codes
         if not low <= code <= high:
             raise L1gnnError(
@@ -71,10 +74,29 @@ class Framing(ABC):
             raise L1gnnError(f"There are no events in {', '.join(map(str, paths))}.")
         return events
 
+    def leading(self, objects: Tracks, rank: NDArray[Any]) -> NDArray[np.bool_]:
+        """Which objects a frame has room for: those of highest rank, and of equals the earlier."""
+        event, overflow = objects.event, objects.counts > self.capacity
+        crowded = np.flatnonzero(overflow[event])
+        by_rank = crowded[np.lexsort((-rank[crowded], event[crowded]))]
+        keep = np.ones(len(event), bool)
+        keep[by_rank] = place_in_event(objects.counts[overflow]) < self.capacity
+        return keep
 
-@dataclass(frozen=True)
+    def filled(
+        self, objects: Tracks, kept: NDArray[np.bool_], columns: list[NDArray[Any]]
+    ) -> Frames:
+        """The kept objects in their order, with a column for each field."""
+        valid = np.arange(self.capacity) < objects.counts[:, None]
+        nodes = np.zeros((*valid.shape, len(self.fields)), np.float32)
+        nodes[valid] = snap(np.stack(columns, axis=-1)[kept], self.fields)
+        return Frames(nodes, valid, objects.counts > self.capacity)
+
+
+@dataclass(frozen=True, kw_only=True)
 class TrackFraming(Framing):
-    sample = SAMPLE
+    noun, samples = "track", (SAMPLE,)
+    selection: Selection
 
     @property
     def quantities(self) -> set[str]:
@@ -90,23 +112,9 @@ class TrackFraming(Framing):
         Tracks stay in the file's order; of two with equal pT the earlier one is kept.
         """
         tracks = self.selected(tracks)
-        overflow = tracks.counts > self.capacity
-        if overflow.any():
-            tracks = tracks.select(self._leading(tracks, overflow))
-        valid = np.arange(self.capacity) < tracks.counts[:, None]
-        nodes = np.zeros((*valid.shape, len(self.fields)), np.float32)
-        values = np.stack([tracks.quantity(field.name) for field in self.fields], axis=-1)
-        nodes[valid] = snap(values, self.fields)
-        return Frames(nodes, valid, overflow)
+        kept = self.leading(tracks, tracks.columns["pt"])
+        return self.filled(tracks, kept, [tracks.quantity(field.name) for field in self.fields])
 
     def read(self, paths: Sequence[Path]) -> Iterator[Frames]:
         for path in paths:
-            yield from map(self.frame, read_tracks(path, self.quantities))
-
-    def _leading(self, tracks: Tracks, overflow: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        event = tracks.event
-        crowded = np.flatnonzero(overflow[event])
-        by_pt = crowded[np.lexsort((-tracks.columns["pt"][crowded], event[crowded]))]
-        keep = np.ones(len(event), bool)
-        keep[by_pt] = place_in_event(tracks.counts[overflow]) < self.capacity
-        return keep
+            yield from map(self.frame, read_tracks(path, self.quantities, layout=self.layout))

@@ -8,31 +8,35 @@ import numpy as np
 
 from l1gnn.data.delphes import delphes_spans, read_delphes
 from l1gnn.data.formats import explaining_damage
+from l1gnn.data.layout import Layout
+from l1gnn.data.own import is_ours, own_or_known, read_columns
 from l1gnn.data.sample import read_sample, sample_spans
-from l1gnn.data.tracks import DELPHES_BRANCHES, Tracks, stored_columns
+from l1gnn.data.tracks import DELPHES_BRANCHES, UNITS, Tracks, stored_columns
 from l1gnn.errors import L1gnnError
 from l1gnn.files import check_readable, file_format
 
 _CHUNK_EVENTS = 1_000
 
 
-def track_spans(path: Path, events: int) -> list[range]:
+def track_spans(path: Path, events: int, layout: Layout | None = None) -> list[range]:
     """Runs of about so many events that `read_tracks` can read by themselves."""
     check_readable(path)
     spans = {"root": delphes_spans, "parquet": sample_spans}.get(file_format(path) or "")
     with explaining_damage(path):
-        return spans(path, events) if spans else []
+        return spans(path, events) if spans and (not layout or is_ours(path)) else []
 
 
-def count_events(path: Path) -> int:
-    """From the file's header; it is read only to find out why it has none."""
-    if spans := track_spans(path, _CHUNK_EVENTS):
+def count_events(path: Path, layout: Layout | None = None) -> int:
+    """From the file's header; one without is read."""
+    if spans := track_spans(path, _CHUNK_EVENTS, layout):
         return spans[-1].stop
-    return sum(map(len, read_tracks(path, {"pt"})))
+    return sum(map(len, read_tracks(path, {"pt"}, layout=layout)))
 
 
-def read_tracks(path: Path, quantities: set[str], span: range | None = None) -> Iterator[Tracks]:
-    """The events of a Delphes ROOT file or a Parquet sample, in order, a chunk at a time."""
+def read_tracks(
+    path: Path, quantities: set[str], span: range | None = None, layout: Layout | None = None
+) -> Iterator[Tracks]:
+    """The events of a Delphes file, a sample or one of `layout`, in order, a chunk at a time."""
     names = stored_columns(quantities)
     if unknown := [name for name in names if name not in DELPHES_BRANCHES]:
         raise L1gnnError(
@@ -40,7 +44,8 @@ def read_tracks(path: Path, quantities: set[str], span: range | None = None) -> 
             f"{', '.join(DELPHES_BRANCHES)} and dt."
         )
     events = span.start if span else 0
-    for chunk in _chunks(path, names, span):
+    own = _own_chunks(path, names, layout) if layout else None
+    for chunk in own_or_known(path, own, _chunks(path, names, span)):
         tracks = _checked(chunk, path, events)
         events += len(tracks)
         yield tracks
@@ -48,8 +53,12 @@ def read_tracks(path: Path, quantities: set[str], span: range | None = None) -> 
         raise L1gnnError(f"{path} holds no events.")
 
 
+def _own_chunks(path: Path, names: list[str], layout: Layout) -> Iterator[ak.Array]:
+    layout.check(UNITS)
+    yield from map(ak.Array, read_columns(path, layout, names))
+
+
 def _chunks(path: Path, names: list[str], span: range | None) -> Iterator[ak.Array]:
-    check_readable(path)
     kind = file_format(path)
     with explaining_damage(path):
         if kind == "root":
@@ -59,7 +68,7 @@ def _chunks(path: Path, names: list[str], span: range | None) -> Iterator[ak.Arr
         else:
             raise L1gnnError(
                 f"{path} is neither a Delphes ROOT file nor a Parquet sample, and this model "
-                "needs the tracks of one."
+                "needs the tracks of one. For a file of your own, name its columns."
             )
 
 

@@ -21,6 +21,8 @@ DELPHES_BRANCHES = {
     "phi_outer": "Track.PhiOuter",
     "charge": "Track.Charge",
 }
+UNITS = dict.fromkeys(DELPHES_BRANCHES, "") | dict.fromkeys(("pt", "p"), "GeV")
+UNITS |= dict.fromkeys(("x", "y", "z", "d0", "z0"), "mm") | {"phi": "rad", "phi_outer": "rad"}
 
 
 @dataclass(frozen=True)

@@ -74,6 +74,7 @@ def build(
         default_threshold=exact.threshold,
         default_threshold_rate_khz=exact.rate_khz,
         result_fields=list(design.result_fields),
+        row_fields=list(design.row_fields),
         verification=verification,
         data=[path.name for path in data],
         inputs_sha256=inputs_sha256,
@@ -87,9 +88,7 @@ def _trained(source: ModelFile | None) -> tuple[Form | None, Form | None, list[D
     """The Brevitas model and its float twin, as far as the source has them, and their digests."""
     if not source or source.is_qonnx:
         return None, None, [_digest("model", source.path)] if source else []
-    from l1gnn.models.store import load_float_twin
-
-    model, twin = source.trained(), load_float_twin(source.path)
+    model, twin = source.trained(), source.twin()
     config = hashlib.sha256(model.config.model_dump_json().encode()).hexdigest()
     digests = [
         _digest("model", source.path),

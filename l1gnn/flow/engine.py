@@ -16,13 +16,13 @@ from l1gnn.flow.export import compiled
 from l1gnn.flow.model_files import ModelFile
 from l1gnn.reference import Reference, read_qonnx
 from l1gnn.settings import Target
-from l1gnn.stimulus.beats import run_frames
+from l1gnn.stimulus.words import run_frames
 
 if TYPE_CHECKING:
     from l1gnn.models.base import Model
 
 EngineName = Literal["reference", "brevitas", "hls", "rtl"]
-# Frames and a threshold for each in; each output by name, with a value for each frame, out.
+# Frames and a threshold for each in; each output by name, with a row for each frame, out.
 Engine = Callable[[Frames, NDArray[np.float32]], Mapping[str, NDArray[np.float32]]]
 
 
@@ -51,13 +51,10 @@ def load_form(model: ModelFile, name: EngineName) -> Form:
 
 def load_twin(model: ModelFile) -> Form:
     """The model in float: itself, or the one that its quantized training started from."""
-    from l1gnn.models.store import load_float_twin
-
-    if not model.is_qonnx:
-        if not (trained := model.trained()).config.quantization:
-            return trained_form(trained)
-        if twin := load_float_twin(model.path):
-            return trained_form(twin)
+    if twin := model.twin():
+        return trained_form(twin)
+    if not model.is_qonnx and not (trained := model.trained()).config.quantization:
+        return trained_form(trained)
     raise L1gnnError(f"{model.path} holds no float model; a file from `l1gnn train` does.")
 
 

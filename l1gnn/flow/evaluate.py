@@ -5,6 +5,7 @@ from pathlib import Path
 from l1gnn.cluster import Cluster
 from l1gnn.data.frames import TrackFraming
 from l1gnn.data.jets.options import JetReading
+from l1gnn.data.layout import GivenLayout
 from l1gnn.errors import L1gnnError
 from l1gnn.files import Files, as_paths, check_all_readable, check_output, replacing
 from l1gnn.flow.evaluate_tops import evaluate_tops
@@ -29,6 +30,7 @@ def evaluate(
     reading: JetReading | None = None,
     background: Files = (),
     rate_khz: float | None = None,
+    columns: GivenLayout | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> Evaluation | TriggerEvaluation:
@@ -37,7 +39,7 @@ def evaluate(
     For HyPER, `training` files tell how much better it does on those. For a model on tracks,
     `background` files are minimum bias from elsewhere; generated samples tell what they are.
     """
-    found, files = ModelFile.find(model), as_paths(files)
+    found, files = ModelFile.find(model, columns), as_paths(files)
     training, background = as_paths(training), as_paths(background)
     inputs = [*files, *background, *training]
     check_all_readable(inputs if files or background else [])
@@ -59,7 +61,7 @@ def evaluate(
     evaluation: Evaluation | TriggerEvaluation
     if on_tracks:
         with Cluster(workers, scheduler) as cluster:
-            samples = sorted_samples(files, background)
+            samples = sorted_samples(files, background, scorer.form.framing.layout)
             evaluation = evaluate_trigger(scorer, samples, rate_khz, folder, cluster)
     else:
         evaluation = evaluate_tops(found.path.stem, scorer.form, files, training, reading, folder)

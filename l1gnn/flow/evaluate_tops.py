@@ -60,10 +60,13 @@ class _Sample:
     def __init__(self, form: Form, files: Sequence[Path], reading: JetReading | None) -> None:
         framing = form.framing
         if not isinstance(framing, JetFraming) or not form.finds_tops:
-            raise L1gnnError("This model on jets names no tops to evaluate; use `predict`.")
+            raise L1gnnError(
+                "This model is neither a trigger on tracks nor one that names tops; use `predict`."
+            )
         parts: list[Jets] = []
         for path in files:
-            chunks = [jets.selected(framing.selection) for jets in read_jets([path], reading)]
+            read = read_jets([path], reading, framing.layout)
+            chunks = [jets.selected(framing.selection) for jets in read]
             if chunks and not any(jets.label.any() for jets in chunks):
                 raise L1gnnError(f"{path} has no matched jets. `predict` needs no truth.")
             parts += chunks

@@ -25,5 +25,7 @@ def compiled(model: ModelFile, target: Target) -> Path:
 
         convert(read_qonnx(model.qonnx()), folder, model.path.stem, target).write()
 
-    key = digest(toolkit_digest(), model.path, model.path.stem, target.model_dump_json())
+    key = digest(
+        toolkit_digest(), model.path, repr(model.layout), model.path.stem, target.model_dump_json()
+    )
     return cached_folder("designs", key, write)

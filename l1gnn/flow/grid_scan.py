@@ -147,7 +147,9 @@ def _train_and_judge(
 def _summed_up(
     config: Config, grid: Grid, points: list[GridPoint], samples: Sequence[Sample], folder: Path
 ) -> GridScan:
-    framing = TrackFraming(config.selection, config.capacity, TRACK_FIELDS, THRESHOLD_FIELD)
+    framing = TrackFraming(
+        config.capacity, TRACK_FIELDS, THRESHOLD_FIELD, selection=config.selection
+    )
     read = read_tracks(samples[0].path, framing.quantities)  # minimum bias sorts first
     chunks = list(map(framing.selected, islice(read, _EDGE_CHUNKS)))
     edges = {

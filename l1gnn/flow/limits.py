@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -16,6 +17,7 @@ from l1gnn.executor import constants_of
 from l1gnn.fixed import to_codes
 from l1gnn.flow.layers import QUANTIZERS
 from l1gnn.ops import RadiusGraph
+from l1gnn.ops.events import present_rows
 from l1gnn.ratio import Ratio
 from l1gnn.reference import Reference
 from l1gnn.report.figures import GraphFigures, Limits, Saturation
@@ -41,24 +43,42 @@ def measure_limits(
 
 
 def _edges(reference: Reference, frames: Frames | None) -> tuple[GraphFigures, Ratio]:
-    """How many edges of the uncapped radius graph the search keeps, and which events lose any."""
-    if not (node := reference.node("RadiusGraph")):
-        complete = GraphFigures(search="complete", neighbours=reference.framing.capacity - 1)
-        return complete, Ratio.counts(0, len(frames or ()))
-    radius, search, neighbours = map(getCustomOp(node).get_nodeattr, RadiusGraph.attributes)
-    true, kept = [], []
-    if frames:
-        names = [*node.input, *node.output]
-        tensors = reference.tensors(frames, np.zeros(len(frames), np.float32), names)
-        for positions, valid, slots in zip(*map(tensors.__getitem__, names), strict=True):
-            rule = {"radius": radius, "search": "all_pairs", "neighbours": len(valid)}
-            true.append(
-                (RadiusGraph.compute(positions[None], valid[None], **rule)[..., 1:] >= 0).sum()
-            )
-            kept.append((slots[..., 1:] >= 0).sum())
-    counts = {"events": len(true), "true_edges": int(sum(true)), "kept_edges": int(sum(kept))}
-    return GraphFigures(search=search, neighbours=neighbours, **counts), Ratio.of(
-        np.less(kept, true)
+    """How many edges of the uncapped radius graphs are kept, and which events lose any."""
+    events, capacity = len(frames or ()), reference.framing.capacity
+    if not (searches := reference.nodes("RadiusGraph")):
+        nearest = [
+            getCustomOp(node).get_nodeattr("neighbours") for node in reference.nodes("NearestGraph")
+        ]
+        kind = "nearest" if nearest else "complete"
+        return GraphFigures(
+            search=kind, neighbours=max(nearest, default=capacity - 1)
+        ), Ratio.counts(0, events)
+    rules = [
+        {name: getCustomOp(node).get_nodeattr(name) for name in RadiusGraph.attributes}
+        for node in searches
+    ]
+    true, kept = np.zeros((2, events), np.int64)
+    for start in range(0, events, _BATCH_EVENTS):
+        assert frames
+        batch = frames[span := slice(start, start + _BATCH_EVENTS)]
+        names = {name for node in searches for name in (*node.input, *node.output)} - {
+            reference.valid_input
+        }
+        tensors = reference.tensors(batch, np.zeros(len(batch), np.float32), list(names))
+        tensors[reference.valid_input] = batch.valid.astype(np.float32)
+        for node, rule in zip(searches, rules, strict=True):
+            uncapped: dict[str, Any] = rule | {
+                "search": "all_pairs",
+                "neighbours": capacity,
+                "loop": 0,
+            }
+            slots, _ = RadiusGraph.compute(*(tensors[name] for name in node.input), **uncapped)
+            true[span] += (slots >= 0).sum(axis=(1, 2))
+            kept[span] += (tensors[node.output[0]][..., rule["loop"] :] >= 0).sum(axis=(1, 2))
+    counts = {"events": events, "true_edges": int(true.sum()), "kept_edges": int(kept.sum())}
+    neighbours = max(rule["neighbours"] for rule in rules)
+    return GraphFigures(search=rules[0]["search"], neighbours=neighbours, **counts), Ratio.of(
+        kept < true
     )
 
 
@@ -76,19 +96,18 @@ def _at_the_port(reference: Reference, frames: Frames) -> Iterator[Saturation]:
 
 def _in_layers(model: onnx.ModelProto, reference: Reference, frames: Frames) -> list[Saturation]:
     constants = constants_of(model)
-    masks = _masks(model)
+    masks = reference.masks
     quantizers = [n for n in model.graph.node if n.op_type in QUANTIZERS and n.input[0] in masks]
     clipped: dict[str, NDArray[np.int64]] = defaultdict(lambda: np.zeros(len(frames), np.int64))
     totals: dict[str, int] = defaultdict(int)
     for start in range(0, len(frames), _BATCH_EVENTS):
         batch = frames[events := slice(start, start + _BATCH_EVENTS)]
         tensors = reference.tensors(batch, np.zeros(len(batch), np.float32))
-        tensors[model.graph.input[1].name] = batch.valid.astype(np.float32)
+        tensors[reference.valid_input] = batch.valid.astype(np.float32)
         for node in quantizers:
             source, scale, _, bits = node.input
             beyond = _beyond(node, tensors[source] / constants[scale], constants[bits])
-            mask = tensors[masks[source]] if masks[source] else np.ones(len(batch))
-            present = mask >= 0 if mask.ndim > 2 else mask != 0
+            present = present_rows(tensors[masks[source]] if masks[source] else np.ones(len(batch)))
             layer = layer_of(node.name)
             clipped[layer][events] += (beyond & present[..., None]).reshape(len(batch), -1).sum(1)
             totals[layer] += int(present.sum()) * beyond.shape[-1]
@@ -110,20 +129,3 @@ def _beyond(node: onnx.NodeProto, steps: NDArray[np.float32], bits: NDArray[np.f
     codes = resolve_rounding_mode(mode)(steps)
     below = (codes < min_int(signed, narrow, bits)) & bool(signed)
     return np.asarray((codes > max_int(signed, narrow, bits)) | below)
-
-
-def _masks(model: onnx.ModelProto) -> dict[str, str]:
-    """For each computed tensor, the one that says which of its rows count; none for an event's."""
-    nodes, of_nodes, threshold = (info.name for info in model.graph.input[:3])
-    masks = {nodes: of_nodes, threshold: ""}
-    for node in model.graph.node:
-        inherited = [masks[name] for name in node.input if name in masks]
-        if node.op_type == "SortNodes":
-            of_nodes = node.output[1]
-        if node.op_type.startswith(("Gather", "Broadcast")):
-            masks[node.output[0]] = node.input[1]
-        elif node.op_type.startswith(("Aggregate", "SortNodes", "Places")):
-            masks[node.output[0]] = of_nodes
-        elif inherited:
-            masks[node.output[0]] = "" if node.op_type.startswith("Global") else inherited[0]
-    return masks

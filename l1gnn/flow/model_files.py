@@ -1,9 +1,10 @@
-"""What `MODEL` stands for: a shipped name, a file from `l1gnn train`, or a QONNX file."""
+"""What `MODEL` stands for: a shipped name, a trained model's file, or a QONNX file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from l1gnn.data.layout import GivenLayout, Layout, read_layout
 from l1gnn.errors import L1gnnError
 from l1gnn.files import cached_folder, check_readable, digest, file_format, toolkit_digest
 from l1gnn.shipped import SHIPPED, shipped_names
@@ -17,9 +18,10 @@ class ModelFile:
     """A model's file. PyTorch and hls4ml are slow to import, so each waits until it is needed."""
 
     path: Path
+    layout: Layout | None = None  # in place of its own
 
     @staticmethod
-    def find(model: str | Path) -> "ModelFile":
+    def find(model: str | Path, columns: GivenLayout | None = None) -> "ModelFile":
         """A file of the user's goes before a shipped model of the same name."""
         if not Path(model).is_file():
             if str(model) not in shipped_names():
@@ -29,7 +31,7 @@ class ModelFile:
                 )
             model = SHIPPED / f"{model}.safetensors"
         check_readable(Path(model))
-        return ModelFile(Path(model))
+        return ModelFile(Path(model), None if columns is None else read_layout(columns))
 
     @property
     def is_qonnx(self) -> bool:
@@ -41,7 +43,7 @@ class ModelFile:
 
     def qonnx(self) -> Path:
         """The model as a QONNX file that the backend can compile exactly."""
-        key = digest(toolkit_digest(), self.path)
+        key = digest(toolkit_digest(), self.path, repr(self.layout))
         return cached_folder("exports", key, self._export) / "model.onnx"
 
     def trained(self) -> "Model":
@@ -51,14 +53,27 @@ class ModelFile:
             raise L1gnnError(
                 f"The brevitas engine needs a file from `l1gnn train`, and {self.path} is not one."
             )
-        return load_model(self.path)
+        return self._with_layout(load_model(self.path))
+
+    def twin(self) -> "Model | None":
+        """The float model that the file's quantized one started from, if it is there."""
+        from l1gnn.models.store import load_float_twin
+
+        twin = None if self.is_qonnx else load_float_twin(self.path)
+        return twin and self._with_layout(twin)
+
+    def _with_layout(self, model: "Model") -> "Model":
+        model.framing = replace(model.framing, layout=self.layout or model.framing.layout)
+        return model
 
     def _export(self, folder: Path) -> None:
         from l1gnn.backend.convert import check_compilable
-        from l1gnn.reference import read_qonnx
+        from l1gnn.reference import Stamp, read_qonnx
 
         if self.is_qonnx:
             model = read_qonnx(self.path)
+            if self.layout:
+                Stamp.read(model).model_copy(update={"data": self.layout}).write(model)
         else:
             from l1gnn.models.export import to_qonnx
 

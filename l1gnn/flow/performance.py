@@ -31,7 +31,8 @@ def performance(exact: Form, in_float: Form | None, data: Sequence[Path]) -> Ite
 
 
 def _figures(form: Form, path: Path) -> dict[str, Ratio]:
-    framing = form.framing
+    if not (framing := form.framing).threshold_field:
+        return {}
     if form.finds_tops and isinstance(framing, JetFraming):
         try:
             if (efficiency := _event_efficiency(form, framing, path)).total:
@@ -51,7 +52,7 @@ def _figures(form: Form, path: Path) -> dict[str, Ratio]:
 
 def _event_efficiency(form: Form, framing: JetFraming, path: Path) -> Ratio:
     right = total = 0
-    for jets in read_jets([path]):
+    for jets in read_jets([path], layout=framing.layout):
         if len(jets := jets[jets.fully_matched]):
             found = form.run(framing.frame_jets(jets), np.zeros(len(jets), np.float32))
             right += int(Tops.of(found, framing.places(jets)).both_right(jets.truth()).sum())

@@ -1,21 +1,25 @@
 """Results for the events of files, from any of a model's four forms."""
 
 from pathlib import Path
+from typing import Any
 
+import awkward as ak
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from l1gnn.cluster import Cluster
 from l1gnn.data.jets.options import JetReading
 from l1gnn.data.jets.tops import JET_OUTPUTS
+from l1gnn.data.layout import GivenLayout
 from l1gnn.errors import L1gnnError
 from l1gnn.files import Files, as_paths, check_all_readable, check_output, replacing
 from l1gnn.flow.engine import EngineName, Form
 from l1gnn.flow.model_files import ModelFile
-from l1gnn.flow.scoring import Scorer
-from l1gnn.reference import OUTPUTS
+from l1gnn.flow.scoring import Columns, Scorer
+from l1gnn.reference import NEIGHBOUR_OVERFLOW, OUTPUTS
 
 FORMAT_VERSION = 1
+_FLAGS = ("accept", "overflow", NEIGHBOUR_OVERFLOW)
 
 
 def predict(
@@ -26,28 +30,32 @@ def predict(
     engine: EngineName = "reference",
     threshold: float | None = None,
     reading: JetReading | None = None,
+    columns: GivenLayout | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> pa.Table:
-    """`score`, `accept`, `overflow` and any other outputs for each event, in order.
+    """The model's outputs and `overflow` for each event, in order.
 
     They are also written to `output`.
     """
-    found, files = ModelFile.find(model), as_paths(files)
+    found, files = ModelFile.find(model, columns), as_paths(files)
     check_all_readable(files)
     if output:
         check_output(Path(output), "parquet", inputs=[found.path, *files])
     scorer = Scorer(found, engine, threshold, reading)
-    if threshold is None and scorer.form.threshold is None:
+    decides = scorer.form.framing.threshold_field is not None
+    if threshold is not None and not decides:
+        raise L1gnnError(f"{found.path} has no `score`, so it takes no threshold.")
+    if decides and threshold is None and scorer.form.threshold is None:
         raise L1gnnError(
             f"{found.path} has lost its l1gnn metadata, which holds its threshold and its "
             "selection. Export it again, or give a threshold and take the default selection."
         )
-    schema = _schema(scorer.form)
     with Cluster(workers, scheduler) as cluster:
         scored = scorer.score_files(files, cluster)
+    schema = _schema(scorer.form, scored[0])
     batches = (
-        pa.record_batch([pa.array(chunk[f.name]).cast(f.type) for f in schema], schema)
+        pa.record_batch([_arrow(chunk[f.name]).cast(f.type) for f in schema], schema)
         for chunk in scored
         if chunk
     )
@@ -58,9 +66,17 @@ def predict(
     return table
 
 
-def _schema(form: Form) -> pa.Schema:
-    types = {"score": pa.float32(), "accept": pa.bool_(), "overflow": pa.bool_()}
-    types |= dict.fromkeys(form.output_names[len(OUTPUTS) :], pa.float32())
+def _arrow(column: Any) -> pa.Array:
+    if isinstance(column, ak.Array):
+        return ak.to_arrow(column, list_to32=True, extensionarray=False)
+    return pa.array(column)
+
+
+def _schema(form: Form, some: Columns) -> pa.Schema:
+    first = len(OUTPUTS) if form.framing.threshold_field else len(form.output_names)
+    names = (*form.output_names[:first], "overflow", *form.output_names[first:])
+    types = {name: pa.bool_() if name in _FLAGS else pa.float32() for name in names}
+    types |= {name: _arrow(x[:0]).type for name, x in some.items() if isinstance(x, ak.Array)}
     if form.finds_tops:
         types |= {"found": pa.bool_()} | dict.fromkeys(JET_OUTPUTS, pa.int16())
     return pa.schema(types, metadata={"l1gnn": f'{{"format_version": {FORMAT_VERSION}}}'})

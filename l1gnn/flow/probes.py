@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from l1gnn.design import Design, Expected, Probe
 from l1gnn.executor import Tensors
+from l1gnn.ops.events import present_rows
 from l1gnn.reference import Reference
 
 
@@ -22,23 +23,19 @@ def first_differing_layers(
     streams: Mapping[str, list[int]],
 ) -> dict[int, str]:
     """For each event of a back-to-back run that goes wrong inside, where it first does."""
-    if sort := reference.node("SortNodes"):
-        valid = tensors[sort.output[1]] != 0
-    # Which rows count, by a column's rank: every event, the valid nodes, the slots in use.
-    counting = {(1, False): np.ones(len(valid), bool), (2, False): valid}
-    for on_triplets, makers in ((False, ("RadiusGraph", "CompleteGraph")), (True, ("Triplets",))):
-        if graph := reference.node(*makers):
-            counting[3, on_triplets] = tensors[graph.output[0]] >= 0
+    tensors = tensors | {reference.valid_input: valid.astype(np.float32)}
     bits = {probe.stream: probe.rows * probe.row_bits for probe in design.probes}
     unpacked = {name: _unpacked(beats, bits[name]) for name, beats in streams.items()}
     found: dict[int, str] = {}
     for probe in design.probes:
         expected = _expected(probe.expected, tensors)
-        seen = np.full(expected.shape, np.nan)  # what never came differs from everything
-        values = _values(unpacked[probe.stream], probe)[: expected.size]
+        places = [design.lanes * design.beats, *expected.shape[2:]] if expected.ndim > 1 else []
+        seen = np.full((len(expected), *places), np.nan)  # what never came differs from everything
+        values = _values(unpacked[probe.stream], probe)[: seen.size]
         seen.reshape(-1)[: len(values)] = values
-        counts = counting[expected.ndim, probe.expected.on_triplets]
-        wrong = (seen != expected) & (counts | probe.expected.is_graph)
+        wrong = seen[:, : design.capacity] != expected if places else seen != expected
+        if not probe.expected.is_graph and (mask := reference.masks[probe.expected.terms[0][0]]):
+            wrong &= present_rows(tensors[mask])
         for event in np.flatnonzero(wrong.reshape(len(wrong), -1).any(axis=1)).tolist():
             if event not in found:
                 place = np.unravel_index(wrong[event].argmax(), wrong.shape[1:])

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from l1gnn.design import Design
 from l1gnn.files import replacing
-from l1gnn.stimulus.beats import Beats, Results
+from l1gnn.stimulus.beats import NOT_LAST, Beats, Results
 from l1gnn.tools.verilator import Simulator, VerilogSimulator
 
 _RESET_CLOCKS = 1
@@ -104,8 +104,7 @@ def _simulate(
 
 def _taken(observed: Any, counts: NDArray[np.bool_], first_clock: int = 0) -> Results:
     """The results on offer in the clocks that count."""
-    clock, word, flags = np.array(observed["offered"], np.int64).reshape(-1, 3).T
-    taken = counts[clock]
-    return Results(
-        clock[taken] - first_clock, word[taken].astype(np.uint64), flags[taken].astype(np.uint8)
-    )
+    offered = np.array(observed["offered"], object).reshape(-1, 4)
+    clock, word, user, last = offered[counts[offered[:, 0].astype(np.int64)]].T
+    flags = user + NOT_LAST * (1 - last)
+    return Results(clock.astype(np.int64) - first_clock, word, flags.astype(np.uint8))

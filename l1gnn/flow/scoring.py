@@ -16,9 +16,11 @@ from l1gnn.data.jets.frames import JetFraming
 from l1gnn.data.jets.options import JetReading
 from l1gnn.data.jets.read import read_jets
 from l1gnn.data.jets.tops import JET_OUTPUTS, Tops
+from l1gnn.data.nodes import NodeFraming
 from l1gnn.data.read import read_tracks, track_spans
 from l1gnn.flow.engine import EngineName, Form, load_form, load_twin
 from l1gnn.flow.model_files import ModelFile
+from l1gnn.flow.row_columns import listed
 from l1gnn.progress import progress
 
 Columns = dict[str, NDArray[Any]]
@@ -51,12 +53,12 @@ class Scorer:
         on_tracks = isinstance(self.form.framing, TrackFraming)
         parts: list[tuple[int, range | None]] = []
         for file, path in enumerate(files):
-            spans = track_spans(path, _SPAN_EVENTS) if on_tracks else []
+            spans = track_spans(path, _SPAN_EVENTS, self.form.framing.layout) if on_tracks else []
             parts += [(file, span) for span in spans] or [(file, None)]
         sizes = [len(span) if span else files[file].stat().st_size for file, span in parts]
         quick = sum(sizes) < (_QUICK_TRACK_EVENTS if on_tracks else _QUICK_JET_BYTES)
         scorer = (
-            replace(self, model=ModelFile(self.model.path.absolute()))
+            replace(self, model=replace(self.model, path=self.model.path.absolute()))
             if cluster.is_remote
             else self
         )
@@ -85,28 +87,39 @@ class Scorer:
     def _chunks(self, path: Path, span: range | None) -> Iterator[Columns]:
         framing = self.form.framing
         if isinstance(framing, JetFraming):
-            for jets in read_jets([path], (self.reading or JetReading()).without_truth()):
+            for jets in read_jets(
+                [path], (self.reading or JetReading()).without_truth(), framing.layout
+            ):
                 columns = self._run(framing.frame_jets(jets))
                 if self.form.finds_tops:  # users count jets as their file does, not as the frame
                     places = Tops.of(columns, framing.places(jets)).places.reshape(len(jets), -1)
                     columns.update(zip(JET_OUTPUTS, places.T, strict=True))
                 yield columns
             return
+        if isinstance(framing, NodeFraming):
+            for nodes, _ in framing.objects(path):
+                yield self._run(framing.frame(nodes), framing.kept(nodes), nodes.counts)
+            return
         assert isinstance(framing, TrackFraming)
         if not self.counts:
             yield from map(
-                self._run, map(framing.frame, read_tracks(path, framing.quantities, span))
+                self._run,
+                map(framing.frame, read_tracks(path, framing.quantities, span, framing.layout)),
             )
             return
         from l1gnn.physics.trigger.counts import QUANTITIES, counting_cuts
 
-        for tracks in read_tracks(path, framing.quantities | QUANTITIES, span):
+        for tracks in read_tracks(path, framing.quantities | QUANTITIES, span, framing.layout):
             yield self._run(framing.frame(tracks)) | counting_cuts(framing.selected(tracks))
 
-    def _run(self, frames: Frames) -> Columns:
+    def _run(self, frames: Frames, *in_file: NDArray[Any]) -> Columns:
         threshold = self.form.threshold if self.threshold is None else self.threshold
         found = self.form.run(frames, self.form.framing.thresholds(threshold or 0, len(frames)))
-        return {**found, "accept": found["accept"] != 0, "overflow": frames.overflow}
+        if any(each.ndim > 1 for each in found.values()):
+            counts = frames.valid.sum(axis=1)
+            found = listed(found, frames.valid, *in_file or (np.ones(counts.sum(), bool), counts))
+        decision = {"accept": found["accept"] != 0} if "accept" in found else {}
+        return {**found, **decision, "overflow": frames.overflow}
 
 
 def _joined(parts: Sequence[Columns]) -> Columns:

@@ -6,8 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, get_args
 
+from l1gnn.data.layout import GivenLayout
 from l1gnn.design import Design
-from l1gnn.errors import L1gnnError
+from l1gnn.errors import L1gnnError, OverBudgetError
 from l1gnn.files import Files, as_paths, cached_folder, check_readable, digest, toolkit_digest
 from l1gnn.flow.export import compiled
 from l1gnn.flow.model_files import ModelFile
@@ -19,7 +20,7 @@ from l1gnn.report.figures import Report
 from l1gnn.report.page import report_files
 from l1gnn.report.vendor import VendorTool
 from l1gnn.settings import Target
-from l1gnn.target import read_target
+from l1gnn.target import target_for
 from l1gnn.tools import programs
 
 Tool = Literal["yosys", "vitis", "vivado"]
@@ -33,17 +34,20 @@ def synth(
     target: Target | str | Path | None = None,
     tool: Tool = "yosys",
     against: str | Path | None = None,
+    columns: GivenLayout | None = None,
+    over_budget: bool = False,
     command: str = "",
 ) -> Report:
     """Write, verify and synthesise a model into the folder `output`.
 
+    A budget that cannot be kept is refused, unless `over_budget`.
     A vendor's `tool` runs after the open ones. The report lists what differs from the build in
     `against`, and names the `command`, or else this call, as its origin. A build is made in the
     cache, under a digest of all that decides it, and copied out when whole.
     """
-    found, data, output = ModelFile.find(model), as_paths(data), Path(output)
+    found, data, output = ModelFile.find(model, columns), as_paths(data), Path(output)
     asked = {"data": list(map(str, data)), "target": target, "tool": tool}
-    target = target if isinstance(target, Target) else read_target(target or "vu13p")
+    target = target_for(model, target)
     if tool not in get_args(Tool):
         raise L1gnnError(f"There is no tool '{tool}'; use {', '.join(get_args(Tool))}.")
     vendor = None if tool == "yosys" else tool
@@ -52,11 +56,20 @@ def synth(
         check_readable(path)
     check_design_folder(output)
     earlier = Report.read(Path(against)) if against else None
-    found.qonnx()  # refuses a bad model before any tool is installed
+    # A bad model and an impossible budget are refused before any tool is installed.
+    if (refusal := Design.read(compiled(found, target)).beyond_budget) and not over_budget:
+        raise OverBudgetError(f"{refusal} --over-budget builds that design all the same.")
     needed += [programs.compiler(), programs.tool("verilator"), programs.tool("yosys")]
     named_files = [part for path in (found.path, *data) for part in (path.name, path)]
     versions = [program.version for program in needed]
-    key = digest(toolkit_digest(), target.model_dump_json(), tool, *versions, *named_files)
+    key = digest(
+        toolkit_digest(),
+        target.model_dump_json(),
+        repr(found.layout),
+        tool,
+        *versions,
+        *named_files,
+    )
     built = cached_folder("builds", key, partial(_build, found, data, target, vendor, key))
 
     design, report = Design.read(built), Report.read(built)
@@ -83,8 +96,7 @@ def _build(
     from l1gnn.reference import Reference, read_qonnx
 
     framing = Reference(read_qonnx(model.qonnx())).framing
-    framing.count(data := data or [framing.sample])
-    console.print("Writing the HLS C++ and the RTL")
+    framing.count(data := data or framing.samples)
     shutil.copytree(compiled(model, target), folder, dirs_exist_ok=True)
     console.print("Compiling, co-simulating and synthesising")
     build(folder, data, model, vendor, key)

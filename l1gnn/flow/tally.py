@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from l1gnn.design import Design
 from l1gnn.report.verification import Check, Verification
-from l1gnn.stimulus.beats import Results, decode
+from l1gnn.stimulus.beats import NOT_LAST, Results
+from l1gnn.stimulus.words import beat_fields, beat_values
 
-_FAILURES_LISTED = 5
+_FAILURES_LISTED, _FIELDS_LISTED = 5, 4
 
 
 class Tally:
@@ -62,14 +63,21 @@ def differences(
         elif clock_counts[index] and (late := seen.clock[index] - expected.clock[index]):
             yield index, f"the result came {late:+d} clocks from {due}"
         elif seen.word[index] != expected.word[index]:
-            got, wanted = (describe(design, each.word[index]) for each in (seen, expected))
-            yield index, f"it gives {got}, the reference {wanted}"
+            yield index, f"it gives {contrast(design, seen.word[index], expected.word[index])}"
+        elif (seen.flags[index] ^ expected.flags[index]) & NOT_LAST:
+            yield index, "TLAST is wrong"
         elif seen.flags[index] != expected.flags[index]:
-            yield index, f"TUSER is {seen.flags[index]:03b}, not {expected.flags[index]:03b}"
+            got, wanted = (each.flags[index] % NOT_LAST for each in (seen, expected))
+            yield index, f"TUSER is {got:03b}, not {wanted:03b}"
     if len(seen) > len(expected):
         yield len(expected) - 1, f"{len(seen) - len(expected)} results too many came"
 
 
-def describe(design: Design, word: np.uint64) -> str:
-    values = decode(np.array([word]), design.result_fields)
-    return ", ".join(f"{name} {value[0]:.9g}" for name, value in values.items())
+def contrast(design: Design, word: int, wanted: int) -> str:
+    """The first few fields in which a result beat differs from the reference's."""
+    if word < 0:
+        return "a value that the port cannot carry"
+    fields, values = beat_fields(design), beat_values(design, [word, wanted])
+    differing = np.flatnonzero(values[0] != values[1])[:_FIELDS_LISTED]
+    got, right = (", ".join(f"{fields[n].name} {row[n]:.9g}" for n in differing) for row in values)
+    return f"{got}, the reference {right}" if got else "bits above the last field"

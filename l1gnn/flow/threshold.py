@@ -4,6 +4,7 @@ from pathlib import Path
 
 from l1gnn.cluster import Cluster
 from l1gnn.data.frames import TrackFraming
+from l1gnn.data.layout import GivenLayout
 from l1gnn.errors import L1gnnError
 from l1gnn.files import Files, as_paths, check_all_readable, check_output, replacing
 from l1gnn.flow.evaluate_trigger import PAPERS_RATE_KHZ, score_samples, separation
@@ -22,6 +23,7 @@ def set_threshold(
     *,
     background: Files = (),
     rate_khz: float = PAPERS_RATE_KHZ,
+    columns: GivenLayout | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> WorkingPoint:
@@ -29,7 +31,7 @@ def set_threshold(
 
     Generated signal samples are left out. `background` is minimum bias from elsewhere.
     """
-    found, files, output = ModelFile.find(model), as_paths(files), Path(output)
+    found, files, output = ModelFile.find(model, columns), as_paths(files), Path(output)
     check_all_readable(inputs := [*files, *(minimum_bias := as_paths(background))])
     check_output(output, None if found.is_qonnx else "model", inputs=[found.path, *inputs])
     if output.suffix.lower() == ".onnx" and not found.is_qonnx:
@@ -37,7 +39,7 @@ def set_threshold(
     scorer = Scorer(found, found.fastest_engine)
     if not isinstance(scorer.form.framing, TrackFraming):
         raise L1gnnError("A threshold for a rate needs a model on tracks, such as llpnet.")
-    samples = sorted_samples(files, minimum_bias)
+    samples = sorted_samples(files, minimum_bias, scorer.form.framing.layout)
     if unknown := [each.path for each in samples if not each.origin and not each.is_background]:
         raise L1gnnError(
             f"{unknown[0]} does not tell what it holds. If that is minimum bias, give it with "
@@ -56,9 +58,9 @@ def set_threshold(
         if found.is_qonnx:
             _restamp(found.path, output, point.threshold, rate_khz)
             return point
-        from l1gnn.models.store import load_float_twin, save_model
+        from l1gnn.models.store import save_model
 
-        trained, twin = found.trained(), load_float_twin(found.path)
+        trained, twin = found.trained(), found.twin()
         trained.default_threshold, trained.rate_khz = point.threshold, rate_khz
         if twin:
             twin.default_threshold = working_point(Scorer(found, "brevitas", twin=True)).threshold
@@ -68,8 +70,6 @@ def set_threshold(
 
 def _restamp(source: Path, output: Path, threshold: float, rate_khz: float) -> None:
     model = read_qonnx(source)
-    Stamp(selection=Stamp.read(model).selection, threshold=threshold, rate_khz=rate_khz).write(
-        model
-    )
+    Stamp.read(model).model_copy(update={"threshold": threshold, "rate_khz": rate_khz}).write(model)
     with replacing(output) as scratch:
         scratch.write_bytes(model.SerializeToString())

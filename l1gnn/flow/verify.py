@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -10,21 +11,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from l1gnn.data.frames import Frames
+from l1gnn.data.layout import GivenLayout, read_layout
 from l1gnn.design import Design
 from l1gnn.errors import L1gnnError
 from l1gnn.files import Files, as_paths, digest
 from l1gnn.flow.engine import Engine
 from l1gnn.flow.probes import first_differing_layers, probed_streams
 from l1gnn.flow.rtl import RtlModel
-from l1gnn.flow.tally import Tally, describe, differences
+from l1gnn.flow.tally import Tally, contrast, differences
 from l1gnn.folder import add_files, settle
 from l1gnn.progress import console, progress
 from l1gnn.reference import Reference, read_qonnx
 from l1gnn.report.junit import JUNIT, junit_xml
 from l1gnn.report.verification import Check, Verification
-from l1gnn.stimulus.beats import Beats, Results, encode, to_beats
+from l1gnn.stimulus.beats import Beats, Results, to_beats
 from l1gnn.stimulus.corners import Events, corner_events
 from l1gnn.stimulus.protocol import BACK_TO_BACK, Scenario, expected_results, scenarios
+from l1gnn.stimulus.words import encode
 from l1gnn.tools.gxx import HlsLibrary
 
 WAVEFORM = "mismatch.vcd"
@@ -32,11 +35,15 @@ _BREVITAS, _HLS, _RTL = "Brevitas", "HLS C++", "RTL"
 
 
 def verify(
-    folder: str | Path, data: Files | None = None, brevitas: Engine | None = None
+    folder: str | Path,
+    data: Files | None = None,
+    brevitas: Engine | None = None,
+    *,
+    columns: GivenLayout | None = None,
 ) -> Verification:
     """Check the design in `folder` on the corner events, the port protocol and `data`.
 
-    Without `data`, a shipped sample that suits the model takes its place. Every check goes
+    Without `data`, any shipped sample that suits the model takes its place. Every check goes
     into `junit.xml` in the folder.
     """
     settle(folder := Path(folder))
@@ -48,7 +55,9 @@ def verify(
             f"{model} is not the model that this design was built from; synthesise it."
         )
     reference = Reference(read_qonnx(model))
-    data = [reference.framing.sample] if data is None else as_paths(data)
+    if columns is not None:
+        reference.framing = replace(reference.framing, layout=read_layout(columns))
+    data = list(reference.framing.samples) if data is None else as_paths(data)
     events = reference.framing.count(data)
     tally = Tally([_BREVITAS] * bool(brevitas) + ["QONNX", _HLS, _RTL])
     try:
@@ -118,7 +127,7 @@ class _Verifier:
         beats = to_beats(self.design, frames, thresholds)
         with ThreadPoolExecutor() as pool:
             simulated = pool.submit(self.rtl.play, beats)
-            words = encode(self.reference.outputs(frames, thresholds), self.design.result_fields)
+            words = encode(self.design, self.reference.outputs(frames, thresholds))
         names = tuple(map(str, range(first, first + len(frames))))
         events = Events(names, frames, thresholds, words)
         self._check_forms(events, Scenario(BACK_TO_BACK, beats), simulated.result())
@@ -126,22 +135,20 @@ class _Verifier:
 
     def _measure(self, results: Results) -> None:
         """The worst latency and interval seen; a difference from the schedule fails elsewhere."""
-        if len(results) > 1:
-            starts = np.arange(len(results)) * self.design.beats
-            self.report.latency_cycles = int((results.clock - starts).max())
-            self.report.interval_cycles = int(np.diff(results.clock).max())
+        if len(ends := results.ends) > 1:
+            starts = np.arange(len(ends)) * self.design.beats
+            self.report.latency_cycles = int((ends - starts).max())
+            self.report.interval_cycles = int(np.diff(ends).max())
 
     def _check_forms(self, events: Events, scenario: Scenario, rtl: Results) -> None:
         self._check_ports(events, scenario, rtl)
         if self.brevitas:
             check = self.tally.check(_BREVITAS, scenario.name)
-            values = self.brevitas(events.frames, events.thresholds)
-            for event in np.flatnonzero(
-                encode(values, self.design.result_fields) != events.words
-            ).tolist():
-                got = ", ".join(f"{name} {column[event]:.9g}" for name, column in values.items())
-                wanted = describe(self.design, events.words[event])
-                self._fail(check, events, event, f"Brevitas gives {got}, the reference {wanted}")
+            words = encode(self.design, self.brevitas(events.frames, events.thresholds))
+            for event in np.flatnonzero((wrong := words != events.words).any(axis=1)).tolist():
+                beat = event, wrong[event].argmax()
+                how = contrast(self.design, words[beat], events.words[beat])
+                self._fail(check, events, event, f"Brevitas gives {how}")
 
     def _check_ports(self, events: Events, scenario: Scenario, rtl: Results) -> None:
         self.tally.played(scenario.name)

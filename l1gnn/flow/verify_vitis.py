@@ -13,9 +13,10 @@ from l1gnn.flow.tally import Tally, differences
 from l1gnn.progress import progress
 from l1gnn.reference import Reference, read_qonnx
 from l1gnn.report.verification import Verification
-from l1gnn.stimulus.beats import LOST, MALFORMED, Beats, Results, encode, to_beats
+from l1gnn.stimulus.beats import LOST, MALFORMED, Beats, Results, to_beats
 from l1gnn.stimulus.corners import Events, corner_events
 from l1gnn.stimulus.protocol import BACK_TO_BACK, NOT_TAKEN, expected_results, scenarios
+from l1gnn.stimulus.words import encode
 
 _FORM = "RTL from Vitis"
 _UNTAKEN_FRAMES = 16  # more results than the FIFOs at the output hold
@@ -33,7 +34,8 @@ def verify_vitis(folder: Path, verilog: Path, data: Sequence[Path]) -> Verificat
     if verifier.report.mismatches:  # all that follows rests on the latency measured here
         return verifier.report
     verifier.check_protocol(steady)
-    verifier.check_thresholds(corners)
+    if design.threshold_field:
+        verifier.check_thresholds(corners)
     threshold = reference.framing.thresholds(reference.stamp.threshold or 0, 1)[0]
     with progress(f"Co-simulation of the {_FORM}", reference.framing.count(data)) as advance:
         for frames in reference.framing.read(data):
@@ -70,7 +72,7 @@ class _Verifier:
     def events(self, names: tuple[str, ...], frames: Frames, threshold: np.float32) -> Events:
         """Events that share a threshold, which may change only in a reset."""
         thresholds = np.full(len(frames), threshold, np.float32)
-        words = encode(self.reference.outputs(frames, thresholds), self.design.result_fields)
+        words = encode(self.design, self.reference.outputs(frames, thresholds))
         return Events(names, frames, thresholds, words)
 
     def check_back_to_back(self, events: Events) -> None:
@@ -107,7 +109,7 @@ class _Verifier:
     def _measure(self, exchange: Exchange) -> None:
         """The worst latency and interval so far. Both count the clocks that the input stalls."""
         taken, size = np.flatnonzero(exchange.beats.valid), self.design.beats
-        clocks = exchange.results.clock[: len(taken) // size]
+        clocks = exchange.results.ends[: len(taken) // size]
         if exchange.stuck or not len(clocks):
             return
         report = self.report

@@ -5,20 +5,21 @@ from typing import TYPE_CHECKING, ClassVar
 
 import torch
 
-from l1gnn import nn
+from l1gnn import qnn
 from l1gnn.data.frames import Framing
 from l1gnn.reference import OUTPUTS
 
 if TYPE_CHECKING:
     from l1gnn.models.config import AnyConfig
+    from l1gnn.models.custom.config import CustomConfig
 
 
 class Model(torch.nn.Module):
-    """`forward` takes frames, their mask and a threshold, and gives a column for each output."""
+    """`forward` takes frames, their mask and a threshold, and gives each output."""
 
-    output_names: ClassVar[tuple[str, ...]] = OUTPUTS
+    output_names: tuple[str, ...] = OUTPUTS
     batch_events: ClassVar[int]  # few enough for the edge tensors to stay in the processor's cache
-    config: "AnyConfig"
+    config: "AnyConfig | CustomConfig"
     framing: Framing
     default_threshold = 0.0
     rate_khz: float | None = None  # that the default threshold was set for
@@ -27,12 +28,12 @@ class Model(torch.nn.Module):
         """Called once each layer's steps have been fitted by themselves."""
 
     @cached_property
-    def fitted_layers(self) -> dict[str, nn.Requantize]:
+    def fitted_layers(self) -> dict[str, qnn.Requantize]:
         """Every layer that has weights or steps of its own."""
         layers = self.named_modules()
-        return {name: each for name, each in layers if isinstance(each, nn.Requantize)}
+        return {name: each for name, each in layers if isinstance(each, qnn.Requantize)}
 
     @cached_property
-    def dense_layers(self) -> dict[str, nn.Dense]:
+    def dense_layers(self) -> dict[str, qnn.Dense]:
         layers = self.fitted_layers.items()
-        return {name: each for name, each in layers if isinstance(each, nn.Dense)}
+        return {name: each for name, each in layers if isinstance(each, qnn.Dense)}

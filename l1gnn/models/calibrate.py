@@ -5,19 +5,26 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any
 
+import numpy as np
 import torch
 
 from l1gnn.data.frames import Frames
+from l1gnn.errors import L1gnnError
 from l1gnn.models.base import Model
 from l1gnn.models.config import AnyConfig
+from l1gnn.models.custom.config import CustomConfig
 from l1gnn.models.kinds import new_model
-from l1gnn.models.score import scores
+from l1gnn.models.score import outputs as run
 
 
-def quantize(trained: Model, config: AnyConfig, samples: Sequence[Frames]) -> Model:
+def quantize(trained: Model, config: AnyConfig | CustomConfig, samples: Sequence[Frames]) -> Model:
     """A quantized twin of a float model, with steps fitted to its activations on `samples`."""
     model = new_model(config).to(next(trained.parameters()).device)
     for name, outputs in _activations(trained, samples).items():
+        if not len(outputs):
+            raise L1gnnError(
+                "The sample events have no edge or hyperedge to fit a layer's steps on."
+            )
         model.fitted_layers[name].start_from(trained.fitted_layers[name], outputs)
     model.reconcile_steps()
     return model.eval()
@@ -43,5 +50,5 @@ def _activations(model: Model, samples: Sequence[Frames]) -> dict[str, torch.Ten
             )
             hooks.enter_context(note)
         for frames in samples:
-            scores(model, frames)
+            run(model, frames, np.zeros(len(frames), np.float32))
     return {name: torch.cat(seen[each.activation]) for name, each in model.fitted_layers.items()}

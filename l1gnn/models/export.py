@@ -11,13 +11,13 @@ from onnx import TensorProto, helper
 from l1gnn.errors import L1gnnError
 from l1gnn.executor import with_shapes
 from l1gnn.models.base import Model
-from l1gnn.nn.layer import Layer
-from l1gnn.nn.onnx_writer import OnnxWriter
 from l1gnn.ops.base import DOMAIN, OPSET_VERSION, QONNX_DOMAIN
+from l1gnn.qnn.layer import Layer
+from l1gnn.qnn.onnx_writer import OnnxWriter
 from l1gnn.reference import Stamp
-from l1gnn.settings import Selection
 
 _ONNX_OPSET, _ONNX_IR_VERSION = 13, 8
+_INPUTS = ("nodes", "valid", "threshold")
 _ARITHMETIC = {operator.add: "Add", operator.sub: "Sub", operator.mul: "Mul"}
 
 
@@ -35,17 +35,16 @@ def to_qonnx(model: Model) -> onnx.ModelProto:
             "`quantization` section in the config. `predict --engine brevitas` runs it as it is."
         )
     writer = OnnxWriter()
-    names: dict[torch.fx.Node, Any] = {}
-    *steps, returned = _Tracer().trace(model.eval()).nodes
-    for step in steps:
-        names[step] = _export_step(model, step, torch.fx.map_arg(step.args, names.get), writer)
-    renamed = dict(zip(map(names.get, returned.args[0]), model.output_names, strict=True))
+    is_whole = isinstance(model, Layer)
+    outputs = model.export(writer, *_INPUTS) if is_whole else _follow(model, writer)  # type: ignore[operator]
+    renamed = dict(zip(outputs, model.output_names, strict=True))
     for node in writer.nodes:
         for tensors in (node.input, node.output):
             tensors[:] = [renamed.get(name, name) for name in tensors]
 
     capacity, fields = model.framing.capacity, len(model.framing.fields)
-    inputs = {"nodes": (1, capacity, fields), "valid": (1, capacity), "threshold": (1, 1)}
+    shapes = [(1, capacity, fields), (1, capacity), *[(1, 1)] * bool(model.framing.threshold_field)]
+    inputs = dict(zip(_INPUTS, shapes, strict=False))
     graph = helper.make_graph(
         writer.nodes,
         model.config.model,
@@ -61,9 +60,18 @@ def to_qonnx(model: Model) -> onnx.ModelProto:
         opset_imports=[helper.make_opsetid(*opset) for opset in opsets.items()],
     )
     threshold = float(np.float32(model.default_threshold))
-    selection = Selection(**dict(model.framing.selection))
-    Stamp(selection=selection, threshold=threshold, rate_khz=model.rate_khz).write(proto)
+    Stamp.of(
+        model.framing, threshold=threshold if len(inputs) > 2 else None, rate_khz=model.rate_khz
+    ).write(proto)
     return with_shapes(proto)
+
+
+def _follow(model: Model, writer: OnnxWriter) -> list[str]:
+    names: dict[torch.fx.Node, Any] = {}
+    *steps, returned = _Tracer().trace(model.eval()).nodes
+    for step in steps:
+        names[step] = _export_step(model, step, torch.fx.map_arg(step.args, names.get), writer)
+    return [names[each] for each in returned.args[0]]
 
 
 def _export_step(model: Model, step: torch.fx.Node, arguments: Any, writer: OnnxWriter) -> Any:

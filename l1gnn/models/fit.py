@@ -13,7 +13,7 @@ import torch
 from torch.optim import Optimizer
 from torch.optim.lr_scheduler import ReduceLROnPlateau
 
-from l1gnn import nn
+from l1gnn import qnn
 from l1gnn.data.frames import Frames
 from l1gnn.errors import L1gnnError
 from l1gnn.files import replacing
@@ -29,6 +29,7 @@ class Task(ABC, Generic[M, B]):
     """A model's data, and what it is to learn from them."""
 
     uses_muon = False
+    settings: Any  # the config's `training`
 
     @abstractmethod
     def batches(self, epoch: int) -> Sequence[B]:
@@ -42,7 +43,7 @@ class Task(ABC, Generic[M, B]):
         """`loss` and any other figures, on the held-out events."""
 
     @abstractmethod
-    def sparsities(self, model: M) -> dict[nn.Dense, float]: ...
+    def sparsities(self, model: M) -> dict[qnn.Dense, float]: ...
 
     @abstractmethod
     def calibration(self) -> Sequence[Frames]:
@@ -92,7 +93,7 @@ class Run:
     @_flushing_denormals()
     def fit(self, model: Model, phase: str, epochs: int, rate: float) -> None:
         """Leave `model` with the weights of its best epoch after pruning has finished."""
-        settings, optimisers = model.config.training, self._optimisers(model, rate)
+        settings, optimisers = self.task.settings, self._optimisers(model, rate)
         plateau = {"factor": settings.plateau_factor, "patience": settings.plateau_patience}
         schedules = {name: ReduceLROnPlateau(each, **plateau) for name, each in optimisers.items()}  # type: ignore[arg-type]
         parts: dict[str, Any] = {"model": model, **optimisers}
@@ -142,7 +143,7 @@ class Run:
         epochs: int,
         rate: float,
     ) -> None:
-        settings, batches = model.config.training, self.task.batches(epoch)
+        settings, batches = self.task.settings, self.task.batches(epoch)
         torch.manual_seed(settings.seed + epoch)  # for dropout
         model.train()
         events, done = sum(map(len, batches)), 0

@@ -7,6 +7,8 @@ from typing import Any
 from l1gnn.errors import L1gnnError
 from l1gnn.models.base import Model
 from l1gnn.models.config import AnyConfig
+from l1gnn.models.custom.config import CustomConfig
+from l1gnn.models.custom.network import Custom
 from l1gnn.models.fit import Task
 from l1gnn.models.hyper.network import HyPER
 from l1gnn.models.hyper.task import HyperTask
@@ -21,7 +23,9 @@ _KINDS: dict[str, tuple[Any, Any]] = {
 }
 
 
-def new_model(config: AnyConfig) -> Model:
+def new_model(config: AnyConfig | CustomConfig) -> Model:
+    if isinstance(config, CustomConfig):
+        return Custom(config)
     model: Model = _KINDS[config.model][0](config)
     return model
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from l1gnn.data.frames import Frames
 from l1gnn.models.base import Model
+from l1gnn.reference import squeezed
 
 
 @contextmanager
@@ -38,10 +39,10 @@ def scores(model: Model, frames: Frames) -> NDArray[np.float32]:
 def outputs(
     model: Model, frames: Frames, thresholds: NDArray[np.float32]
 ) -> dict[str, NDArray[np.float32]]:
-    """Each output by name, with a value for each event, from the model in eval mode."""
+    """Each output by name, with a row for each event, from the model in eval mode."""
     model.eval()
     size = model.batch_events
     spans = [slice(start, start + size) for start in range(0, len(frames), size)]
     batches = [call(model, frames[span], thresholds[span]) for span in spans]
-    columns = [torch.cat(column)[:, 0].cpu().numpy() for column in zip(*batches, strict=True)]
+    columns = [squeezed(torch.cat(column).cpu().numpy()) for column in zip(*batches, strict=True)]
     return dict(zip(model.output_names, columns, strict=True))

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
+from l1gnn.data.layout import Layout
 from l1gnn.settings import Settings
 
 FORMAT_VERSION = 1
@@ -12,6 +13,7 @@ Width = Annotated[int, Field(ge=1, le=128)]
 Bits = Annotated[int, Field(ge=2, le=12)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
+OwnData = Annotated[Layout | None, Field(exclude_if=lambda layout: layout is None)]
 
 
 class Descent(Settings):

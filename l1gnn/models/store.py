@@ -14,6 +14,7 @@ from l1gnn.errors import L1gnnError
 from l1gnn.files import check_readable, replacing
 from l1gnn.models.base import Model
 from l1gnn.models.config import AnyConfig, checked_config
+from l1gnn.models.custom.config import CustomConfig
 from l1gnn.models.kinds import new_model
 from l1gnn.settings import stamped_json
 
@@ -49,7 +50,7 @@ def save_model(model: Model, path: Path, twin: Model | None = None) -> None:
 def load_model(path: Path) -> Model:
     """The model in a file from `l1gnn train`, in eval mode."""
     with _opened(path) as (file, header):
-        return _filled(path, file, header, checked_config(header["config"], path), "")
+        return _filled(path, file, header, _config(header["config"], path), "")
 
 
 def load_float_twin(path: Path) -> Model | None:
@@ -57,8 +58,13 @@ def load_float_twin(path: Path) -> Model | None:
     with _opened(path) as (file, header):
         if f"{_TWIN}threshold" not in header:
             return None
-        config = checked_config(header["config"] | {"quantization": None}, path)
+        config = _config(header["config"] | {"quantization": None}, path)
         return _filled(path, file, header, config, _TWIN)
+
+
+def _config(given: dict[str, Any], path: Path) -> AnyConfig | CustomConfig:
+    is_custom = given.get("model") == "custom"
+    return CustomConfig.checked(given, path) if is_custom else checked_config(given, path)
 
 
 @contextmanager
@@ -67,13 +73,15 @@ def _opened(path: Path) -> Iterator[tuple[Any, dict[str, Any]]]:
     try:
         with safe_open(path, "pt") as file:
             yield file, stamped_json(file.metadata()["l1gnn"], path, FORMAT_VERSION)
-    except (SafetensorError, KeyError, TypeError, AttributeError, ValueError) as error:
+    except (SafetensorError, LookupError, TypeError, AttributeError, ValueError) as error:
         raise L1gnnError(
             f"{path} is truncated, or is not a model from `l1gnn train`. ({error})"
         ) from error
 
 
-def _filled(path: Path, file: Any, header: dict[str, Any], config: AnyConfig, prefix: str) -> Model:
+def _filled(
+    path: Path, file: Any, header: dict[str, Any], config: AnyConfig | CustomConfig, prefix: str
+) -> Model:
     model = new_model(config)
     model.default_threshold = float(header[f"{prefix}threshold"])
     model.rate_khz = header.get("rate_khz") and float(header["rate_khz"])

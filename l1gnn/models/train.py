@@ -90,7 +90,10 @@ def _take_over(model: Model, config: AnyConfig, path: Path) -> None:
             "To start from a float model, give one trained without a `quantization` section, and "
             "a config with one."
         )
-    if (trained.config.model, trained.config.network) != (config.model, config.network):
+    if (trained.config.model, dict(trained.config).get("network")) != (
+        config.model,
+        config.network,
+    ):
         raise L1gnnError(f"{path} has another `network` than the config.")
     if dict(trained.config).get("graph") != dict(config).get("graph"):
         console.print(f"Warning: {path} was trained on another `graph` than the config's.")

@@ -1,16 +1,24 @@
 """l1gnn's QONNX operators. qonnx finds them by importing their domain, which is this package."""
 
-from l1gnn.ops.complete_graph import CompleteGraph, GatherMembers, GatherSides, Places, Triplets
-from l1gnn.ops.edges import AggregateMax, AggregateMean, GatherNodes
-from l1gnn.ops.events import Accept, Broadcast, GlobalBest, GlobalMax, GlobalMean, GlobalSum
-from l1gnn.ops.radius_graph import RadiusGraph
+from l1gnn.ops.complete_graph import (
+    CompleteGraph,
+    GatherMembers,
+    GatherSides,
+    Places,
+    Quadruplets,
+    Triplets,
+)
+from l1gnn.ops.edges import AggregateMax, AggregateMean, AggregateSum, GatherNodes
+from l1gnn.ops.events import Accept, Broadcast, GlobalBest, GlobalMax, GlobalMean, GlobalSum, Masked
 from l1gnn.ops.rows import BestOf, Columns, Fields, Table, WideMul
+from l1gnn.ops.searches import NearestGraph, RadiusGraph
 from l1gnn.ops.sort_nodes import SortNodes
 
 __all__ = [
     "Accept",
     "AggregateMax",
     "AggregateMean",
+    "AggregateSum",
     "BestOf",
     "Broadcast",
     "Columns",
@@ -23,7 +31,10 @@ __all__ = [
     "GlobalMax",
     "GlobalMean",
     "GlobalSum",
+    "Masked",
+    "NearestGraph",
     "Places",
+    "Quadruplets",
     "RadiusGraph",
     "SortNodes",
     "Table",

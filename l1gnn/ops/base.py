@@ -19,17 +19,21 @@ Tensor = NDArray[Any]
 
 
 class Operator(CustomOp):  # type: ignore[misc]
-    """An operator whose required attributes are the keyword arguments of `compute`."""
+    """An operator whose attributes are the keyword arguments of `compute`."""
 
     attributes: ClassVar[Mapping[str, str]] = {}
+    defaults: ClassVar[Mapping[str, Any]] = {}  # of those that a node may leave out
 
     @staticmethod
     @abstractmethod
     def compute(*inputs: Any, **attributes: Any) -> Tensor | tuple[Tensor, ...]:
         """The operator's outputs. The PyTorch layers call this too."""
 
-    def get_nodeattr_types(self) -> dict[str, tuple[str, bool, int]]:
-        return {name: (kind, True, 0) for name, kind in self.attributes.items()}
+    def get_nodeattr_types(self) -> dict[str, tuple[str, bool, Any]]:
+        return {
+            name: (kind, name not in self.defaults, self.defaults.get(name, 0))
+            for name, kind in self.attributes.items()
+        }
 
     def execute_node(self, context: dict[str, Tensor], graph: object) -> None:
         outputs = self._outputs([context[name] for name in self.onnx_node.input])
@@ -59,4 +63,4 @@ class Operator(CustomOp):  # type: ignore[misc]
     def _outputs(self, inputs: list[Tensor]) -> list[Tensor]:
         results = self.compute(*inputs, **self._attributes())
         results = results if isinstance(results, tuple) else (results,)
-        return [np.asarray(result, np.float32) for result in results]
+        return [np.asarray(each, np.float32) for each in results[: len(self.onnx_node.output)]]

@@ -1,6 +1,6 @@
-"""Operators on all pairs and all triplets of an event's nodes.
+"""Operators on all pairs, triplets and quadruplets of an event's nodes.
 
-Both are listed round a ring of places, so each slot is the same few steps on from every node.
+All are listed round a ring of places, so each slot is the same few steps on from every node.
 """
 
 from functools import cache
@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 
 from l1gnn.ops.base import Operator, Tensor
-from l1gnn.ops.radius_graph import NO_NEIGHBOUR
+from l1gnn.ops.searches import NO_NEIGHBOUR
 
 MEMBERS = 3
 
@@ -19,27 +19,29 @@ def edge_sources(capacity: int) -> Tensor:
     return (np.arange(capacity)[:, None] + np.arange(1, capacity)) % capacity
 
 
+def _turns(shape: tuple[int, ...], capacity: int) -> list[tuple[int, ...]]:
+    """The shape as each of its members sees it."""
+    return [tuple(sorted((place - first) % capacity for place in shape)) for first in shape]
+
+
 @cache
-def triplet_members(capacity: int) -> Tensor:
-    """`[node, slot, member]`: places. A slot holds one shape of triplet, turned round the ring."""
-    shapes = [
-        (0, a, b)
-        for a, b in combinations(range(1, capacity), 2)
-        if (a, b) <= min((b - a, capacity - a), (capacity - b, capacity - b + a))
-    ]
-    return np.asarray((np.arange(capacity)[:, None, None] + np.array(shapes)) % capacity)
+def hyperedge_members(capacity: int, order: int = MEMBERS) -> Tensor:
+    """`[node, slot, member]`: places. A slot holds one shape of set, turned round the ring."""
+    shapes = ((0, *others) for others in combinations(range(1, capacity), order - 1))
+    distinct = [shape for shape in shapes if shape == min(_turns(shape, capacity))]
+    return np.asarray((np.arange(capacity)[:, None, None] + np.array(distinct)) % capacity)
 
 
-def repeated_triplets(capacity: int) -> Tensor:
-    """`[node, slot]`: where an evenly spaced triplet comes round for the second or third time."""
-    members = triplet_members(capacity)
-    even = (members[0] * MEMBERS == np.arange(MEMBERS) * capacity).all(axis=-1)
-    return np.asarray(even & (members[..., -1] < members[..., 0]))
+@cache
+def distinct_turns(capacity: int, order: int) -> Tensor:
+    """`[slot]`: after how many nodes a symmetric shape starts to repeat itself."""
+    shapes = map(tuple, hyperedge_members(capacity, order)[0].tolist())
+    return np.array([capacity // _turns(shape, capacity).count(shape) for shape in shapes])
 
 
 def side_edges(capacity: int, source: int, target: int) -> Tensor:
     """`[node, slot]`: the edge between two members of each triplet, counted through all nodes."""
-    members = triplet_members(capacity)
+    members = hyperedge_members(capacity)
     start, end = members[..., source], members[..., target]
     return np.asarray(end * (capacity - 1) + (start - end - 1) % capacity)
 
@@ -61,25 +63,38 @@ class CompleteGraph(Operator):
         return np.where(valid[..., None] & valid[:, sources], sources, NO_NEIGHBOUR)
 
 
+def _hyperedges(valid: Tensor, order: int) -> Tensor:
+    members = hyperedge_members(valid.shape[1], order)
+    is_new = members[..., 0] < distinct_turns(valid.shape[1], order)
+    return np.where((valid != 0)[:, members].all(axis=-1) & is_new, members[..., 0], NO_NEIGHBOUR)
+
+
 class Triplets(Operator):
     """Every set of three valid nodes, once."""
 
     @staticmethod
     def compute(valid: Tensor) -> Tensor:
-        members = triplet_members(valid.shape[1])
-        present = (valid != 0)[:, members].all(axis=-1) & ~repeated_triplets(valid.shape[1])
-        return np.where(present, members[..., 0], NO_NEIGHBOUR)
+        return _hyperedges(valid, 3)
+
+
+class Quadruplets(Operator):
+    """Every set of four valid nodes, once."""
+
+    @staticmethod
+    def compute(valid: Tensor) -> Tensor:
+        return _hyperedges(valid, 4)
 
 
 class GatherMembers(Operator):
-    """For each triplet, the row of one of its members."""
+    """For each set of `order` nodes, the row of one of its members."""
 
-    attributes = {"member": "i"}
+    attributes = {"member": "i", "order": "i"}
+    defaults = {"order": MEMBERS}
 
     @staticmethod
-    def compute(nodes: Tensor, triplets: Tensor, *, member: int) -> Tensor:
-        rows = nodes[:, triplet_members(nodes.shape[1])[..., member]]
-        return np.where(triplets[..., None] >= 0, rows, 0)
+    def compute(nodes: Tensor, sets: Tensor, *, member: int, order: int = MEMBERS) -> Tensor:
+        rows = nodes[:, hyperedge_members(nodes.shape[1], order)[..., member]]
+        return np.where(sets[..., None] >= 0, rows, 0)
 
 
 class GatherSides(Operator):

@@ -28,6 +28,14 @@ class AggregateMax(Operator):
         return largest(edges, neighbours >= 0)
 
 
+class AggregateSum(Operator):
+    """For each node, the sum over its edges."""
+
+    @staticmethod
+    def compute(edges: Tensor, neighbours: Tensor) -> Tensor:
+        return np.asarray(np.where(neighbours[..., None] >= 0, edges, 0).sum(axis=-2))
+
+
 class AggregateMean(Operator):
     """For each node, the mean over its edges, rounded down to steps of `2**exponent`."""
 

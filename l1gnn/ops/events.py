@@ -30,20 +30,24 @@ def largest(rows: Tensor, present: Tensor) -> Tensor:
     return np.where(present.any(axis=-1, keepdims=True), top, 0)
 
 
+def present_rows(mask: Tensor) -> Tensor:
+    """From the nodes' mask, or from a graph."""
+    return np.asarray(mask != 0 if mask.ndim <= 2 else mask >= 0)
+
+
 def _listed(rows: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
     """Each event's nodes, edges or triplets as one list, and which of them are present."""
-    present = mask != 0 if mask.ndim == 2 else mask >= 0
-    return rows.reshape(len(rows), -1, rows.shape[-1]), present.reshape(len(rows), -1)
+    return rows.reshape(len(rows), -1, rows.shape[-1]), present_rows(mask).reshape(len(rows), -1)
 
 
 class GlobalMean(Operator):
-    """The mean over valid nodes, divided by `divisor`, rounded down to steps of `2**exponent`."""
+    """The mean of an event's rows over `divisor`, rounded down to steps of `2**exponent`."""
 
     attributes = {"divisor": "i", "exponent": "i"}
 
     @staticmethod
-    def compute(nodes: Tensor, valid: Tensor, *, divisor: int, exponent: int) -> Tensor:
-        return rounded_mean(nodes, valid != 0, divisor=divisor, exponent=exponent)
+    def compute(rows: Tensor, mask: Tensor, *, divisor: int, exponent: int) -> Tensor:
+        return rounded_mean(*_listed(rows, mask), divisor=divisor, exponent=exponent)
 
 
 class GlobalSum(Operator):
@@ -80,6 +84,14 @@ class Broadcast(Operator):
     def compute(row: Tensor, mask: Tensor) -> Tensor:
         spread = np.expand_dims(row, tuple(range(1, mask.ndim)))
         return np.broadcast_to(spread, (*mask.shape, row.shape[-1]))
+
+
+class Masked(Operator):
+    """The rows of nodes, edges or hyperedges, with zeros for those that are absent."""
+
+    @staticmethod
+    def compute(rows: Tensor, mask: Tensor) -> Tensor:
+        return np.where(present_rows(mask)[..., None], rows, 0)
 
 
 class Accept(Operator):

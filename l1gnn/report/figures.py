@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from l1gnn.design import RowFields
 from l1gnn.fixed import Field
 from l1gnn.folder import settle
 from l1gnn.ratio import Ratio
@@ -154,6 +155,7 @@ class Report(Settings):
     default_threshold: float | None = None
     default_threshold_rate_khz: float | None = None
     result_fields: list[Field]
+    row_fields: list[RowFields] = []
     verification: Verification
     data: list[str]
     inputs_sha256: str

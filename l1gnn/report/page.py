@@ -28,6 +28,7 @@ def report_files(report: Report) -> dict[str, bytes]:
         "labels": text.LABELS,
         "ns": 1000 / report.clock_mhz,
         "valid_field": Field("valid", 1, False),
+        "row_words": list(text.row_words(report)),
         "drawing": diagram,
     }
     texts = {

@@ -1,9 +1,11 @@
 """How figures are named and written."""
 
 import re
+from collections.abc import Iterator
 
 from l1gnn.fixed import Field
 from l1gnn.ratio import Ratio
+from l1gnn.report.figures import Report
 
 LABELS = {
     "latency_cycles": "Latency, clocks",
@@ -58,6 +60,15 @@ def bit_ranges(fields: list[Field]) -> list[tuple[Field, str]]:
         rows.append((field, f"{low + field.bits - 1}:{low}" if field.bits > 1 else str(low)))
         low += field.bits
     return rows
+
+
+def row_words(report: Report) -> Iterator[tuple[str, list[Field]]]:
+    """Where in a result beat each kind of row lies, and a row's fields."""
+    low = sum(field.bits for field in report.result_fields)
+    for each in report.row_fields:
+        count = report.capacity.lanes * each.slots
+        yield f"each of {count} {each.rows}, from bit {low} of result_TDATA", list(each.fields)
+        low += report.capacity.lanes * each.node_bits
 
 
 def markdown(text: object) -> str:

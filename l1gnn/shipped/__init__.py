@@ -3,13 +3,19 @@
 from pathlib import Path
 
 SHIPPED = Path(__file__).parent
-TARGETS = ("vu13p", "vu9p")
+TARGETS = ("vu13p", "vu13p-two-slrs", "vu9p")
+_OWN_TARGETS = {"llpnet-all-pairs": "vu13p-two-slrs"}
 # Events to verify on when the user gives none.
 SAMPLE, JET_SAMPLE = SHIPPED / "llpnet-sample.parquet", SHIPPED / "hyper-sample.parquet"
 
 
 def shipped_names() -> list[str]:
     return sorted(path.stem for path in SHIPPED.glob("*.safetensors"))
+
+
+def default_target(model: str | Path) -> str:
+    """A shipped model may have a budget of its own."""
+    return TARGETS[0] if Path(model).is_file() else _OWN_TARGETS.get(str(model), TARGETS[0])
 
 
 def find_config(config: str | Path) -> Path:

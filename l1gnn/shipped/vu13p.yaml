@@ -6,4 +6,3 @@ clock_mhz: 360
 budget:
   latency_cycles: 234  # 650 ns
   interval_cycles: 54
-  logic_levels: 6

@@ -6,4 +6,3 @@ clock_mhz: 240
 budget:
   latency_cycles: 240  # 1 µs
   interval_cycles: 36
-  logic_levels: 9  # as much time for each as 6 have at 360 MHz

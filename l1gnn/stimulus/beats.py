@@ -1,6 +1,6 @@
 """Events as what the ports carry, clock by clock."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -10,9 +10,12 @@ from numpy.typing import ArrayLike, NDArray
 from l1gnn.data.frames import Frames
 from l1gnn.design import Design
 from l1gnn.errors import L1gnnError
-from l1gnn.fixed import Field, to_codes, to_values
+from l1gnn.fixed import Field, to_codes
 
 OVERFLOW, MALFORMED, LOST = 1, 2, 4  # the bits of the result's TUSER
+NOT_LAST = 8  # beside them: the beat has no TLAST
+
+Words = NDArray[np.object_]  # of Python's integers, since TDATA may have thousands of bits
 
 
 @dataclass(frozen=True)
@@ -53,14 +56,19 @@ class Beats:
 
 @dataclass(frozen=True)
 class Results:
-    """Result beats: the clock at which each was taken, its TDATA and its TUSER."""
+    """Result beats: the clock at which each was taken, its TDATA and its flags."""
 
     clock: NDArray[np.int64]
-    word: NDArray[np.uint64]
+    word: Words
     flags: NDArray[np.uint8]
 
     def __len__(self) -> int:
         return len(self.word)
+
+    @property
+    def ends(self) -> NDArray[np.int64]:
+        """The clock of each result's last beat."""
+        return self.clock.compress(self.flags & NOT_LAST == 0)
 
 
 def pack_bits(codes: NDArray[np.int64], widths: Sequence[int], total: int) -> NDArray[np.uint8]:
@@ -76,10 +84,11 @@ def pack_bits(codes: NDArray[np.int64], widths: Sequence[int], total: int) -> ND
 def to_beats(design: Design, frames: Frames, thresholds: NDArray[np.float32]) -> Beats:
     """The frames back to back. A cut event is marked on its last beat."""
     codes = np.dstack([to_codes(frames.nodes, design.node_fields), frames.valid])
+    codes = np.pad(codes, ((0, 0), (0, design.spare), (0, 0)), "edge")  # which must be ignored
     widths = [*(field.bits for field in design.node_fields), 1]
     clocks = len(frames) * design.beats
     event, beat = np.divmod(np.arange(clocks), design.beats)
-    field = design.threshold_field
+    field = design.threshold_field or Field("none", 1, False)
     threshold = to_codes(thresholds[:, None], [field])[:, 0] % (1 << field.bits)
     return Beats(
         data=pack_bits(codes, widths, design.lane_bits).reshape(clocks, -1),
@@ -93,48 +102,15 @@ def to_beats(design: Design, frames: Frames, thresholds: NDArray[np.float32]) ->
     )
 
 
-def decode(words: NDArray[np.uint64], layout: Sequence[Field]) -> dict[str, NDArray[np.float32]]:
-    """The value of each field of the result words."""
-    values, rest = {}, words.astype(np.int64)
-    for field in layout:
-        codes = (rest - field.codes[0]) % (1 << field.bits) + field.codes[0]
-        values[field.name], rest = to_values(codes[:, None], [field])[:, 0], rest >> field.bits
-    return values
-
-
-def encode(
-    values: Mapping[str, NDArray[np.float32]], layout: Sequence[Field]
-) -> NDArray[np.uint64]:
-    """The words that hold these values. One that no word can hold gets a word that never occurs."""
-    words, offset = np.zeros(len(values[layout[0].name]), np.uint64), 0
-    for field in layout:
-        codes = to_codes(values[field.name][:, None], [field])
-        fits = to_values(codes, [field])[:, 0] == values[field.name]
-        placed = (codes[:, 0] % (1 << field.bits) << offset).astype(np.uint64)
-        words, offset = np.where(fits, words | placed, np.iinfo(np.uint64).max), offset + field.bits
-    return words
-
-
-def run_frames(
-    design: Design,
-    play: Callable[[Beats], Results],
-    frames: Frames,
-    thresholds: NDArray[np.float32],
-) -> dict[str, NDArray[np.float32]]:
-    """Each output by name, from playing the frames back to back into the C++ or the RTL."""
-    results = play(to_beats(design, frames, thresholds))
-    if not np.array_equal(results.flags, OVERFLOW * frames.overflow):
-        raise L1gnnError("The design lost results, or flagged them wrongly; run `l1gnn verify`.")
-    return decode(results.word, design.result_fields)
-
-
 def from_arrays(design: Design, inputs: Sequence[ArrayLike]) -> tuple[Frames, NDArray[np.float32]]:
-    """Frames and thresholds from the three inputs of a QONNX graph."""
+    """Frames and thresholds from the inputs of a QONNX graph."""
     arrays = [np.asarray(each, np.float32) for each in inputs]
     rows = [(design.capacity, len(design.node_fields)), (design.capacity,), (1,)]
+    names = ["nodes", "valid", "threshold"][: 3 if design.threshold_field else 2]
+    rows = rows[: len(names)]
     if [each.shape for each in arrays] != [(len(arrays[0]), *row) for row in rows]:
-        raise L1gnnError(f"Give [nodes, valid, threshold], with rows of the shapes {rows}.")
+        raise L1gnnError(f"Give [{', '.join(names)}], with rows of the shapes {rows}.")
     if any(np.isnan(each).any() for each in arrays):
         raise L1gnnError("The inputs hold NaN.")
-    nodes, valid, thresholds = arrays
+    nodes, valid, thresholds = (*arrays, np.zeros((len(arrays[0]), 1), np.float32))[:3]
     return Frames(nodes, valid != 0, np.zeros(len(nodes), bool)), thresholds[:, 0]

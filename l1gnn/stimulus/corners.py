@@ -12,7 +12,8 @@ from l1gnn.data.jets.frames import QUANTITIES, JetFraming
 from l1gnn.design import Design, Geometry
 from l1gnn.fixed import snap, to_codes, to_values
 from l1gnn.reference import Reference
-from l1gnn.stimulus.beats import encode
+from l1gnn.stimulus.beats import Words
+from l1gnn.stimulus.words import encode
 
 _RANDOM_EVENTS = 48
 
@@ -22,31 +23,33 @@ Corner = tuple[str, Codes, NDArray[np.bool_]]
 
 @dataclass(frozen=True)
 class Events:
-    """Named events with their thresholds, and the result word that the reference gives for each."""
+    """Named events with their thresholds, and the reference's result words for each."""
 
     names: tuple[str, ...]
     frames: Frames
     thresholds: NDArray[np.float32]
-    words: NDArray[np.uint64]
+    words: Words
 
 
 def corner_events(design: Design, reference: Reference) -> Events:
     """Most thresholds are the event's own score or a step below, so both decisions occur."""
     rng = np.random.default_rng(0)
     is_jets = isinstance(reference.framing, JetFraming)
-    corners = _corners(design, "jet" if is_jets else "track", rng)
+    corners = _corners(design, reference.framing.noun, rng)
     if is_jets:
         corners = chain(_jet_corners(design, rng), corners)
     names, codes, valid = zip(*corners, strict=True)
     overflow = np.array([name == "over capacity" for name in names])
     frames = Frames(to_values(np.stack(codes), design.node_fields), np.stack(valid), overflow)
-    field = design.threshold_field
-    scores = reference.outputs(frames, np.zeros(len(frames), np.float32))["score"]
-    thresholds = snap((scores - field.step * (np.arange(len(frames)) % 2))[:, None], [field])[:, 0]
-    # Scores are small, so the last events try each bit of the threshold alone, and then all.
-    codes_alone = np.clip([*(1 << np.arange(field.bits)), 1 << field.bits], *field.codes)
-    thresholds[-len(codes_alone) :] = codes_alone * field.step
-    words = encode(reference.outputs(frames, thresholds), design.result_fields)
+    thresholds = np.zeros(len(frames), np.float32)
+    if field := design.threshold_field:
+        scores = reference.outputs(frames, thresholds)["score"]
+        near = scores - field.step * (np.arange(len(frames)) % 2)
+        thresholds = snap(near[:, None], [field])[:, 0]
+        # Scores are small, so the last events try each bit of the threshold alone, and then all.
+        codes_alone = np.clip([*(1 << np.arange(field.bits)), 1 << field.bits], *field.codes)
+        thresholds[-len(codes_alone) :] = codes_alone * field.step
+    words = encode(design, reference.outputs(frames, thresholds))
     return Events(tuple(f"'{name}'" for name in names), frames, thresholds, words)
 
 
@@ -54,11 +57,12 @@ def _corners(design: Design, noun: str, rng: np.random.Generator) -> Iterator[Co
     low, high = np.array([field.codes for field in design.node_fields]).T
     places, shape = np.arange(design.capacity), (design.capacity, len(low))
     full = places >= 0
+    shifts = np.minimum([field.bits for field in design.node_fields], 12)
     axes = list(design.geometry.columns) if design.geometry else []
 
     def varied() -> Codes:
         """Every order of magnitude is as likely, so small and saturating values both occur."""
-        return rng.integers(low, high, shape, endpoint=True) >> rng.integers(0, 12, shape)
+        return rng.integers(low, high, shape, endpoint=True) >> rng.integers(0, shifts, shape)
 
     def clustered(vertices: int) -> Codes:
         codes, reach = varied(), int(design.geometry.limit**0.5) if design.geometry else 0

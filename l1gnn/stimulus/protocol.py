@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from l1gnn.design import Design
-from l1gnn.stimulus.beats import LOST, MALFORMED, OVERFLOW, Beats, Results
+from l1gnn.stimulus.beats import LOST, MALFORMED, NOT_LAST, OVERFLOW, Beats, Results, Words
 
 BACK_TO_BACK, NOT_TAKEN = "back-to-back events", "results not taken"
 _FRAMES = 12
@@ -78,7 +78,7 @@ def scenarios(design: Design, events: Beats) -> Iterator[Scenario]:
 
 
 def expected_results(
-    design: Design, beats: Beats, words: NDArray[np.uint64]
+    design: Design, beats: Beats, words: Words
 ) -> tuple[Results, NDArray[np.int64]]:
     """The result beats that `beats` must give, and the event that each comes from."""
     wait = design.latency_cycles - (design.beats - 1)
@@ -86,14 +86,17 @@ def expected_results(
     rows, start, busy_until, lost = [], 0, -1, False
     for clock in np.flatnonzero(beats.reset | beats.valid & beats.last).tolist():
         frame, start = np.flatnonzero(beats.valid[start : clock + 1]) + start, clock + 1
-        if beats.reset[clock : clock + wait].any():
-            lost = False
-        elif clock + wait <= busy_until:
-            lost = True
-        else:
-            whole, event = len(frame) == design.beats, beats.event[clock]
-            flags = OVERFLOW * beats.user[frame].any() | MALFORMED * (not whole) | LOST * lost
-            busy_until, lost = ready[np.searchsorted(ready, clock + wait)], False
-            rows.append((busy_until, event, flags, whole))
-    clocks, events, all_flags, wholes = np.array(rows, np.int64).reshape(-1, 4).T
-    return Results(clocks, np.where(wholes, words[events], 0), all_flags.astype(np.uint8)), events
+        whole, event = len(frame) == design.beats, beats.event[clock]
+        status = OVERFLOW * beats.user[frame].any() | MALFORMED * (not whole)
+        for to_come in reversed(range(design.result_beats if whole else 1)):
+            if beats.reset[clock : (due := clock + wait - to_come)].any():
+                lost = False
+            elif due <= busy_until:
+                lost = True
+            else:
+                flags = (NOT_LAST if to_come else status) | LOST * lost
+                busy_until, lost = ready[np.searchsorted(ready, due)], False
+                rows.append((busy_until, event, flags, whole, -1 - to_come))
+    clocks, events, all_flags, wholes, beat = np.array(rows, np.int64).reshape(-1, 5).T
+    found = np.where(wholes, words[events, beat], 0)
+    return Results(clocks, found, all_flags.astype(np.uint8)), events

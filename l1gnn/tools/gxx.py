@@ -10,6 +10,7 @@ from l1gnn.design import Design
 from l1gnn.errors import L1gnnError
 from l1gnn.files import cached_folder, digest
 from l1gnn.stimulus.beats import Beats, Results
+from l1gnn.stimulus.words import as_words
 from l1gnn.tools.programs import compiler, run
 
 # Hidden symbols keep the state of two models in one process apart.
@@ -23,23 +24,25 @@ class HlsLibrary:
         hls4ml = find_spec("hls4ml")
         assert hls4ml
         ap_types = Path(str(hls4ml.origin)).parent / "templates" / "vivado" / "ap_types"
-        self._folder, self._top = folder.absolute(), design.top
+        self._folder, self._design = folder.absolute(), design
         sources = (f"src/{design.top}.cpp", "bridge.cpp")
         self.path = self._built("model.so", *_FLAGS, "-Icsim", f"-I{ap_types}", "-shared", *sources)
 
     def play(self, beats: Beats) -> Results:
         """The results of the valid beats. C simulation has no clocks, so theirs are zero."""
         beats = beats[beats.valid]
-        words, flags = (np.zeros(beats.last.sum(), kind) for kind in (np.uint64, np.uint8))
+        frames = beats.last.sum()
+        flags = np.zeros(frames * self._design.result_beats, np.uint8)
+        words = np.zeros((len(flags), self._design.result_bits // 8), np.uint8)
         arrays = (beats.data, beats.last, beats.user, beats.threshold, words, flags)
-        function = ctypes.CDLL(str(self.path))[f"{self._top}_play"]
+        function = ctypes.CDLL(str(self.path))[f"{self._design.top}_play"]
         function.restype = ctypes.c_long
         count = function(
             ctypes.c_long(len(beats)), *(ctypes.c_void_p(a.ctypes.data) for a in arrays)
         )
-        if count != len(words):
-            raise L1gnnError(f"The HLS C++ gave {count} results for {len(words)} frames.")
-        return Results(np.zeros(count, np.int64), words, flags)
+        if not frames <= count <= len(words):
+            raise L1gnnError(f"The HLS C++ gave {count} results for {frames} frames.")
+        return Results(np.zeros(count, np.int64), as_words(words[:count]), flags[:count])
 
     def run_testbench(self) -> str:
         """The project's own testbench, as Vitis' C simulation would run it."""

@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -24,10 +25,11 @@ _OPTIONS = (
     *("--x-initial", "unique", "-Wno-fatal", "--unroll-count", "2048"),
     # These would specialise each instance of a kernel, which is far slower to compile.
     *("-fno-dfg", "-fno-table", "--expand-limit", "8"),
-    *("--output-groups", "4"),
+    *("--output-groups", "0"),
     *("-CFLAGS", "-DVL_VALUE_STRING_MAX_WORDS=16384"),
 )
 _RANDOM_START = ("+verilator+rand+reset+2", "+verilator+seed+1")
+_UNIT_BYTES = 4_000_000
 _NOT_COMPILED = {".dat", ".tcl", ".xdc"}
 
 
@@ -108,8 +110,18 @@ class Simulator:
                 *_OPTIONS, *self._parameters, "--top-module", self._top, *sources, folder=work
             )
 
+            units = _joined_units(objects)
+
             def make(*targets: str) -> None:
-                command = ["make", f"-j{os.cpu_count()}", "-f", "Vtop.mk", "OPT_FAST=-O1", *targets]
+                command = [
+                    "make",
+                    f"-j{os.cpu_count()}",
+                    "-f",
+                    "Vtop.mk",
+                    "-f",
+                    "units.mk",
+                    *targets,
+                ]
                 run([*command, f"USER_LDLIBS={link}"], objects, {"PATH": verilator.search_path})
 
             def make_runtime(folder: Path) -> None:
@@ -120,8 +132,23 @@ class Simulator:
             # Verilator's own library is the same for every design, and slower to compile than most.
             for compiled in cached_folder("simulators", self._toolchain, make_runtime).iterdir():
                 shutil.copyfile(compiled, objects / compiled.name)
-            make()
+            make("simulator", f"VK_OBJS={' '.join(units)}", "VK_USER_OBJS=")
             shutil.copy(objects / "simulator", output)
+
+
+def _joined_units(objects: Path) -> list[str]:
+    """Verilator's own plan precompiles its headers twice for each design, which takes longer than
+    all the rest for most. Here its files make a few large units, and what runs once is not
+    optimised."""
+    texts, sizes = defaultdict[str, str](str), Counter[str]()
+    for source in (*sorted(objects.glob("Vtop*.cpp")), objects.parent / "verilator.cpp"):
+        kind = "slow" if source.stem.endswith("Slow") or source.parent != objects else "fast"
+        texts[f"{kind}{sizes[kind] // _UNIT_BYTES}"] += f'#include "{source}"\n'
+        sizes[kind] += source.stat().st_size
+    for name, text in texts.items():
+        (objects / f"{name}.cpp").write_text(text)
+    (objects / "units.mk").write_text("OPT_FAST = -O1\nslow%.o: OPT_FAST = -O0\n")
+    return [f"{name}.o" for name in texts]
 
 
 class VerilogSimulator(Simulator):

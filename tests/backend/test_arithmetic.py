@@ -6,8 +6,8 @@ from onnx import TensorProto, helper
 
 from l1gnn.backend.convert import convert
 from l1gnn.flow.verify import verify
-from l1gnn.nn.onnx_writer import OnnxWriter
 from l1gnn.ops.base import DOMAIN, QONNX_DOMAIN
+from l1gnn.qnn.onnx_writer import OnnxWriter
 from l1gnn.settings import Target
 from l1gnn.tools.verilator import lint
 

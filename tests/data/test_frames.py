@@ -6,10 +6,10 @@ from l1gnn.fixed import Field
 from l1gnn.settings import Selection
 
 FRAMING = TrackFraming(
-    Selection(),
     3,
     (Field("pt", 8, False, -1), Field("z", 4, True, -1)),
     Field("threshold", 8, False),
+    selection=Selection(),
 )
 
 

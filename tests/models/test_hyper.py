@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch_geometric.utils import scatter
 
-from l1gnn import nn
+from l1gnn import qnn
 from l1gnn.backend.convert import check_compilable
 from l1gnn.data.jets.events import mass
 from l1gnn.data.jets.tops import JET_OUTPUTS
@@ -16,7 +16,7 @@ from l1gnn.models.hyper.config import HyperConfig
 from l1gnn.models.hyper.loss import choice_loss, event_losses
 from l1gnn.models.hyper.network import HyPER
 from l1gnn.models.score import outputs
-from l1gnn.ops.complete_graph import edge_sources, triplet_members
+from l1gnn.ops.complete_graph import edge_sources, hyperedge_members
 from tests.jets import SMALL, hyper, random_jets
 
 QUANTIZED = {"network": SMALL | {"hyperedge_pairs": True, "jet_mass": True}, "quantization": {}}
@@ -34,7 +34,7 @@ def logits(model, frames):
 def by_jets(found, event=0):
     """The logits of an event by triplet and by (source, target)."""
     top, w, triplets, edges = (each[event].numpy() for each in found)
-    members, sources = triplet_members(len(top)), edge_sources(len(top))
+    members, sources = hyperedge_members(len(top)), edge_sources(len(top))
     tops = {
         tuple(sorted(members[at].tolist())): top[at][0]
         for at in zip(*triplets.nonzero(), strict=True)
@@ -131,7 +131,7 @@ def test_the_tabled_softmax_is_near_the_true_one():
     torch.manual_seed(0)
     x, mask = (3 * torch.randn(50, 8, 7, 5) * 16).round() / 16, torch.rand(50, 8, 7) < 0.7
     true = x.masked_fill(~mask[..., None], -torch.inf).flatten(1, 2).softmax(1).view_as(x)
-    assert (nn.Softmax(56, quantized=True).eval()(x, mask) - true)[mask].abs().max() < 0.04
+    assert (qnn.Softmax(56, quantized=True).eval()(x, mask) - true)[mask].abs().max() < 0.04
 
 
 @pytest.mark.parametrize("capacity", range(7, 11))

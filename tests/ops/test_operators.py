@@ -11,7 +11,7 @@ from l1gnn import ops
 from l1gnn.backend.frontend import OPERATORS
 from l1gnn.models.llp.autoencoder import LLPNet
 from l1gnn.models.llp.config import LLPNetConfig
-from l1gnn.ops.complete_graph import triplet_members
+from l1gnn.ops.complete_graph import hyperedge_members
 
 quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 
@@ -28,7 +28,7 @@ def true_pairs(points, valid, radius):
 
 def search(points, valid, radius, kind, neighbours):
     rule = {"radius": radius, "search": kind, "neighbours": neighbours}
-    return ops.RadiusGraph.compute(points[None], valid[None], **rule)[0]
+    return ops.RadiusGraph.compute(points[None], valid[None], **rule)[0][0]
 
 
 @quick
@@ -96,7 +96,7 @@ def test_every_edge_and_every_triplet_is_listed_once(capacity):
     ends = [ops.GatherNodes.compute(nodes, graph, end=end) for end in ("source", "target")]
     edges = np.concatenate(ends, axis=-1)
     assert sorted(edges[graph >= 0].tolist()) == [[i, j] for i in places for j in places if i != j]
-    members = triplet_members(capacity)[triplets[0] >= 0]
+    members = hyperedge_members(capacity)[triplets[0] >= 0]
     assert sorted(map(tuple, np.sort(members))) == list(combinations(places, 3))
     sides = ops.GatherSides.compute(edges, triplets, source=2, target=1)[triplets >= 0]
     np.testing.assert_array_equal(sides, members[:, [2, 1]])

@@ -1,7 +1,7 @@
-"""Multiply by a first layer's weights once for each node, not for each edge or triplet."""
+"""Multiply by a first layer's weights once for each node, not for each edge or hyperedge."""
 
 from collections import defaultdict
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,29 +13,40 @@ from l1gnn.backend.network import (
     Gather,
     Linear,
     Network,
+    Search,
     Tensor,
     linear,
 )
 
 Terms = list[tuple[Tensor, Array]]
+_PRODUCT_GROWTH = 1.75  # a product's column has about so many times the bits of its input's
 
 
-def factor_edges(network: Network) -> Network:
-    """`gather(x) @ W` becomes `gather(x @ W)`; each edge or triplet then only adds its parts."""
-    return network.rewrite(_factor)
+def factor_edges(network: Network, *, spare_memory: bool = False) -> Network:
+    """`gather(x) @ W` becomes `gather(x @ W)`; each edge or hyperedge then only adds its parts.
+
+    To `spare_memory`, what is fetched from a table stays `x` wherever that is the narrower.
+    """
+    return network.rewrite(partial(_factor, spare_memory))
 
 
-def _factor(tensor: Tensor) -> Tensor:
-    if not isinstance(tensor, Linear) or tensor.domain not in (Domain.EDGES, Domain.TRIPLETS):
+def _factor(spare_memory: bool, tensor: Tensor) -> Tensor:
+    if not isinstance(tensor, Linear) or not tensor.domain.graph:
         return tensor
     own: Terms = []
     by_end: dict[End, Terms] = defaultdict(list)
     for source, weight in zip(tensor.inputs, tensor.weights, strict=True):
-        if isinstance(source, Gather) and source.inputs[0].domain is not Domain.EDGES:
+        if isinstance(source, Gather) and not source.inputs[0].domain.graph:
             by_end[source.end].append((source.inputs[0], weight))
             graph = source.inputs[1]
         else:
             own.append((source, weight))
+    if spare_memory and "source" in by_end and isinstance(graph, Search) and not graph.in_window:
+        fetched = sum(np.count_nonzero(weight.any(axis=1)) for _, weight in by_end["source"])
+        if fetched < _PRODUCT_GROWTH * tensor.width:
+            own += [
+                (_gather(rows, "source", graph), weight) for rows, weight in by_end.pop("source")
+            ]
     products = sum(np.count_nonzero(w, axis=0) for terms in by_end.values() for _, w in terms)
     if np.max(products) <= len(by_end):
         return tensor
@@ -50,12 +61,10 @@ def _factor(tensor: Tensor) -> Tensor:
         # in a step of its own, which keeps the other end's gather from waiting for it.
         shared = [parts["target"]]
         if FROM_EVENT in parts:
-            spread = _gather(parts.pop(FROM_EVENT)[0], FROM_EVENT, Domain.NODES, tensor.layer)
+            spread = _gather(parts.pop(FROM_EVENT)[0], FROM_EVENT)
             shared.append((spread, identity))
         parts["target"], bias = (linear(shared, bias, layer=tensor.layer), identity), 0 * bias
-    for end, (rows, picks) in parts.items():
-        gather = _gather(rows, end, tensor.domain, tensor.layer)
-        own.append((replace(gather, inputs=(rows, graph)), picks))
+    own += [(_gather(rows, end, graph), picks) for end, (rows, picks) in parts.items()]
     return linear(own, bias, layer=tensor.layer, label=tensor.label)
 
 
@@ -75,5 +84,8 @@ def _per_node(tensor: Linear, by_end: dict[End, Terms]) -> dict[End, tuple[Tenso
     return {end: (product, place[key].T) for end, key in keys.items()}
 
 
-def _gather(rows: Tensor, end: End, domain: Domain, layer: str) -> Gather:
-    return Gather(label=None, layer=layer, domain=domain, width=rows.width, inputs=(rows,), end=end)
+def _gather(rows: Tensor, end: End, *graph: Tensor) -> Gather:
+    domain, inputs = graph[0].domain if graph else Domain.NODES, (rows, *graph)
+    return Gather(
+        label=None, layer=rows.layer, domain=domain, width=rows.width, inputs=inputs, end=end
+    )

@@ -8,12 +8,13 @@ from l1gnn.backend.network import (
     Combine,
     Domain,
     Linear,
+    Masked,
     Network,
-    RadiusGraph,
     Reduce,
     Relu,
     Requantize,
     Rounding,
+    Search,
     Tensor,
     linear,
     lowest_bits,
@@ -23,15 +24,25 @@ from l1gnn.backend.network import (
 def move_past_max(network: Network) -> Network:
     """`max(f(x))` becomes `f(max(x))` for a bias, a ReLU or a quantizer.
 
-    This holds in a radius graph, since its self-loop leaves every valid node at least one edge.
+    A self-loop leaves every valid node at least one edge; without, those with none are masked.
     """
     return network.rewrite(_rewrite)
 
 
 def _rewrite(tensor: Tensor) -> Tensor:
     match tensor:
-        case Reduce(combine=Combine.MAX, domain=Domain.NODES, inputs=(_, RadiusGraph())):
-            return _move(tensor)
+        case Reduce(combine=Combine.MAX, domain=Domain.NODES, inputs=(_, Search() as graph)):
+            if graph.loop:
+                return _move(tensor)
+            moved = _move(replace(tensor, label=None))
+            has_edges = replace(tensor, label=None, width=1, inputs=(graph, graph))
+            return Masked(
+                label=tensor.label,
+                layer=tensor.layer,
+                domain=Domain.NODES,
+                width=tensor.width,
+                inputs=(moved, has_edges),
+            )
     return tensor
 
 

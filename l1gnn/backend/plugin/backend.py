@@ -56,7 +56,7 @@ def _schedule(model: Any) -> None:
     from l1gnn.settings import Target
 
     setting = model.config.get_config_value
-    given = {name.lower(): setting(name) for name in ("Part", "Lanes", "Chip", "Budget")}
+    given = {name.lower(): setting(name) for name in ("Part", "Lanes", "Chip", "Slrs", "Budget")}
     target = Target.checked(
         given | {"clock_mhz": round(1000 / setting("ClockPeriod"), 6)}, "hls4ml"
     )
@@ -97,6 +97,7 @@ class L1gnnBackend(FPGABackend):  # type: ignore[misc]
         chip: dict[str, int] | None = None,
         budget: dict[str, int] | None = None,
         io_type: str = "io_stream",
+        slrs: int = 1,
     ) -> dict[str, Any]:
         from l1gnn.settings import Target
 
@@ -107,6 +108,7 @@ class L1gnnBackend(FPGABackend):  # type: ignore[misc]
             "ClockPeriod": clock_period or 1000 / Target().clock_mhz,
             "Lanes": lanes,
             "Chip": chip,
+            "Slrs": slrs,
             "Budget": budget or {},
             "IOType": io_type,
             "HLSConfig": {},
@@ -123,14 +125,16 @@ class L1gnnBackend(FPGABackend):  # type: ignore[misc]
         return str(model.library.path)
 
     def predict(self, model: Any, inputs: Sequence[NDArray[Any]]) -> list[NDArray[np.float32]]:
-        """The outputs for `[nodes, valid, threshold]`, each with a row for each event."""
-        from l1gnn.stimulus.beats import from_arrays, run_frames
+        """The outputs for the graph's inputs, each with a row for each event."""
+        from l1gnn.stimulus.beats import from_arrays
+        from l1gnn.stimulus.words import run_frames
 
         if not hasattr(model, "library"):
             raise L1gnnError("The model is not compiled; call compile() before predict().")
         design = model.firmware.design
         outputs = run_frames(design, model.library.play, *from_arrays(design, inputs))
-        return [column[:, None] for column in outputs.values()]
+        ordered = (outputs[name] for name in model.network.output_names)
+        return [each if each.ndim > 1 else each[:, None] for each in ordered]
 
     def build(self, model: Any) -> dict[str, Any]:
         """Co-simulate on the corner events, synthesise with Yosys, and give the report."""

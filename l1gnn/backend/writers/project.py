@@ -32,9 +32,9 @@ def write_project(firmware: Firmware, model: onnx.ModelProto, folder: Path) -> N
 def _default_threshold(firmware: Firmware, reference: Reference) -> dict[str, str]:
     """The model's own threshold as a constant for the port, in both languages."""
     stamp, design = reference.stamp, firmware.design
-    if stamp.threshold is None:
+    if stamp.threshold is None or not (field := design.threshold_field):
         return {}
-    code = int(reference.framing.thresholds(stamp.threshold, 1)[0] / design.threshold_field.step)
+    code = int(reference.framing.thresholds(stamp.threshold, 1)[0] / field.step) % (1 << field.bits)
     paths = {"h": f"hls/src/{design.top}_default.h", "svh": f"rtl/{design.top}_default.svh"}
     return {
         path: render(f"default.{language}", firmware, stamp=stamp, code=code)
@@ -54,6 +54,7 @@ def _test_data(design: Design, reference: Reference) -> dict[str, str]:
             for last, user, threshold, data in inputs
         ),
         "tb_data/results.txt": "".join(
-            f"{flags:x} {word:x}\n" for flags, word in zip(results.flags, results.word, strict=True)
+            f"{flags:x} {word:0{design.result_bits // 4}x}\n"
+            for flags, word in zip(results.flags, results.word, strict=True)
         ),
     }

@@ -15,7 +15,7 @@ def kernel_module(module: str, stage: Stage) -> str:
         ports.append(f"input  wire logic [{width - 1}:0] s_{stream.name}")
     ports += [f"output wire logic [{out.row_bits - 1}:0] m_{out.name}" for out in stage.outputs]
     lines = [
-        f"// Layer {stage.block.layer}: one row of {stage.block.domain.value} in {latency} clocks."
+        f"// Layer {stage.block.layer}: one row of {stage.block.domain.name} in {latency} clocks."
         " Written by l1gnn.",
         "// vN is a number, and vN_rK is that number in a register at clock K.",
         "`default_nettype none",

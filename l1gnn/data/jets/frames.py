@@ -14,16 +14,18 @@ from l1gnn.data.jets.read import read_jets
 from l1gnn.data.jets.truth import wrapped
 from l1gnn.errors import L1gnnError
 from l1gnn.fixed import snap
+from l1gnn.settings import Selection
 from l1gnn.shipped import JET_SAMPLE
 
 QUANTITIES = ("pt", "eta", "phi_over_pi", "energy", "btag")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class JetFraming(Framing):
     """Frames hold the selected jets by falling pT; of two with equal pT the earlier is first."""
 
-    sample = JET_SAMPLE
+    noun, samples = "jet", (JET_SAMPLE,)
+    selection: Selection
 
     def places(self, jets: Jets) -> NDArray[np.int64]:
         """`[event, slot]`: where in its file each slot's jet is."""
@@ -48,4 +50,4 @@ class JetFraming(Framing):
         return snap(stacked * slots.present[..., None], self.fields), slots.present
 
     def read(self, paths: Sequence[Path]) -> Iterator[Frames]:
-        return map(self.frame_jets, read_jets(paths, JetReading().without_truth()))
+        return map(self.frame_jets, read_jets(paths, JetReading().without_truth(), self.layout))

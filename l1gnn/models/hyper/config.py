@@ -5,7 +5,7 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 from pydantic import BeforeValidator, Field
 
 from l1gnn.data.jets.options import JetReading
-from l1gnn.models.settings import ANY_CASE, FORMAT_VERSION, Bits, Descent, Seed, Share
+from l1gnn.models.settings import ANY_CASE, FORMAT_VERSION, Bits, Descent, OwnData, Seed, Share
 from l1gnn.settings import Selection, Settings
 
 T = TypeVar("T")
@@ -95,6 +95,7 @@ class HyperConfig(Settings):
     capacity: int = Field(default=8, ge=6, le=12)
     selection: JetSelection = JetSelection()
     reading: JetReading = JetReading()
+    data: OwnData = None
     network: Network = Network()
     training: Training = Training()
     quantization: Quantization | None = None

@@ -11,9 +11,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from l1gnn import nn, ops
+from l1gnn import ops, qnn
 from l1gnn.fixed import Field
-from l1gnn.nn.arithmetic import Arithmetic, Function
+from l1gnn.qnn.arithmetic import Arithmetic, Function
 
 # A jet's mass is the small difference of its energy and its momentum, so these need fine steps.
 JET_FIELDS = (
@@ -66,7 +66,7 @@ class JetFeatures(torch.nn.Module):
         super().__init__()
         rounding, function = arithmetic.round, partial(arithmetic.function, between=True)
         self.jet_mass = jet_mass
-        self.columns = torch.nn.ModuleList(nn.Columns([n]) for n in range(len(JET_FIELDS)))
+        self.columns = torch.nn.ModuleList(qnn.Columns([n]) for n in range(len(JET_FIELDS)))
         self.log_pt = function(_log(4, 2, least=8), Field("pt", 10, False, -1), _FEATURE)
         self.log_e = function(_log(4.5, 2, least=8), Field("energy", 10, False), _FEATURE)
         self.log_mass = function(_log(4, 1, least=4), Field("squared", 10, False), _FEATURE)
@@ -76,7 +76,7 @@ class JetFeatures(torch.nn.Module):
         self.fine_total = arithmetic.floor(Field("total", 12, False))
         self.excess = rounding(Field("excess", 8, True, -3))
         self.total = rounding(Field("total", 10, False, 2))
-        self.join, self.count = nn.Concat(), nn.Global(ops.GlobalSum)
+        self.join, self.count = qnn.Concat(), qnn.Global(ops.GlobalSum)
 
     def forward(self, jets: Tensor, valid: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         pt, fine_eta, phi, energy, tag = (column(jets) for column in self.columns)
@@ -102,8 +102,8 @@ class PairFeatures(torch.nn.Module):
         function, rounding = arithmetic.function, arithmetic.round
         d_eta, d_phi = (Field(f.name, f.bits + 1, True, f.exponent) for f in (_ETA, _PHI))
         square, gev_squared = Field("square", 11, False, -5), Field("gev_squared", 14, True, 5)
-        self.source, self.target = nn.Gather("source"), nn.Gather("target")
-        self.columns = torch.nn.ModuleList(nn.Columns([n]) for n in range(5))
+        self.source, self.target = qnn.Gather("source"), qnn.Gather("target")
+        self.columns = torch.nn.ModuleList(qnn.Columns([n]) for n in range(5))
         self.d_eta = rounding(Field("d_eta", 7, True, -4))
         self.d_phi = function(_wrapped, d_phi, Field("d_phi", 6, True, -5))
         self.eta_squared = function(np.square, d_eta, square)
@@ -126,7 +126,7 @@ class PairFeatures(torch.nn.Module):
             _FEATURE,
             between=True,
         )
-        self.join = nn.Concat()
+        self.join = qnn.Concat()
 
     def forward(self, jets: Tensor, edges: Tensor) -> Tensor:
         source, target = self.source(jets, edges), self.target(jets, edges)

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from l1gnn.data.jets.events import TOP_LABELS
-from l1gnn.ops.complete_graph import MEMBERS, edge_sources, side_edges, triplet_members
+from l1gnn.ops.complete_graph import MEMBERS, edge_sources, hyperedge_members, side_edges
 
 
 def targets(labels: NDArray[np.int8]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """Which triplets are a top and which edges a W, from the labels `[event, place]`."""
     bits, capacity = 1 << labels.astype(np.int16), labels.shape[1]
-    of_triplets = np.bitwise_or.reduce(bits[:, triplet_members(capacity)], axis=-1)
+    of_triplets = np.bitwise_or.reduce(bits[:, hyperedge_members(capacity)], axis=-1)
     of_edges = bits[..., None] | bits[:, edge_sources(capacity)]
     tops = 1 << np.array(TOP_LABELS)
     return np.isin(of_triplets, tops.sum(axis=1)), np.isin(of_edges, tops[:, 1:].sum(axis=1))

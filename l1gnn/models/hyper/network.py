@@ -7,7 +7,7 @@ from math import comb
 import torch
 from torch import Tensor
 
-from l1gnn import nn
+from l1gnn import qnn
 from l1gnn.data.jets.frames import JetFraming
 from l1gnn.data.jets.tops import TOP_OUTPUTS
 from l1gnn.fixed import Field
@@ -15,9 +15,9 @@ from l1gnn.models.base import Model
 from l1gnn.models.hyper import features
 from l1gnn.models.hyper.config import HyperConfig, Part
 from l1gnn.models.hyper.selection import SCORE, Candidates, Selection
-from l1gnn.nn.arithmetic import Arithmetic
-from l1gnn.nn.complete import ALL_MEMBERS, ALL_SIDES, Origin
 from l1gnn.ops.complete_graph import MEMBERS
+from l1gnn.qnn.arithmetic import Arithmetic
+from l1gnn.qnn.complete import ALL_MEMBERS, ALL_SIDES, Origin
 from l1gnn.reference import OUTPUTS
 
 THRESHOLD_FIELD = Field("threshold", SCORE.bits, False, SCORE.exponent)
@@ -33,7 +33,7 @@ class _Builder:
 
     def __init__(self, config: HyperConfig) -> None:
         self.config, self.network = config, config.network
-        self.parts: dict[nn.Dense, Part] = {}
+        self.parts: dict[qnn.Dense, Part] = {}
 
     def bits(self, part: Part) -> int | None:
         quantization = self.config.quantization
@@ -41,18 +41,18 @@ class _Builder:
 
     def dense(
         self, part: Part, inputs: int, outputs: int, *, relu: bool, bias: bool = True
-    ) -> nn.Dense:
+    ) -> qnn.Dense:
         precision, bits = None, self.bits(part)
         if bits and self.config.quantization:
-            precision = nn.Precision(getattr(self.config.quantization.weight_bits, part), bits)
-        dense = nn.Dense(inputs, outputs, relu=relu, precision=precision, bias=bias)
+            precision = qnn.Precision(getattr(self.config.quantization.weight_bits, part), bits)
+        dense = qnn.Dense(inputs, outputs, relu=relu, precision=precision, bias=bias)
         self.parts[dense] = part
         return dense
 
-    def logit(self, inputs: int) -> nn.Dense:
+    def logit(self, inputs: int) -> qnn.Dense:
         """Its few weights decide every choice, so it has bits to spare and is never pruned."""
-        precision = nn.Precision(7, _LOGIT_BITS) if self.config.quantization else None
-        dense = nn.Dense(inputs, 1, relu=False, precision=precision)
+        precision = qnn.Precision(7, _LOGIT_BITS) if self.config.quantization else None
+        dense = qnn.Dense(inputs, 1, relu=False, precision=precision)
         torch.nn.init.constant_(dense.linear.bias, _FIRST_LOGIT)
         return dense
 
@@ -70,14 +70,14 @@ class Mlp(torch.nn.Module):
         (origins, widths), depth = zip(*inputs, strict=True), getattr(builder.network.depth, part)
         sizes = pairwise([sum(widths), *[width] * max(depth - 1, 1)])
         first, *others = (builder.dense(part, *size, relu=True) for size in sizes)
-        self.first, self.others = nn.GatherDense(first, origins), torch.nn.ModuleList(others)
+        self.first, self.others = qnn.GatherDense(first, origins), torch.nn.ModuleList(others)
         self.last = builder.logit(width) if logit else None
         if not logit and depth > 1:
             self.last = builder.dense(part, width, width, relu=False)
         self.dropout = builder.config.training.dropout
 
     @property
-    def output_layer(self) -> nn.Dense:
+    def output_layer(self) -> qnn.Dense:
         return self.last or self.first.dense
 
     def hidden(self, mask: Tensor, *inputs: Tensor) -> Tensor:
@@ -105,9 +105,9 @@ class Step(torch.nn.Module):
         ends: Inputs = [("source", x), ("target", x)]
         self.edge = Mlp(builder, "edges", [*ends, ("own", e), ("event", u)], size, logit=last)
         self.message = Mlp(builder, "edges", [*ends, ("own", 1 if last else size)], size)
-        self.messages = nn.MeanAndMax(self.message.output_layer, per_node=True)
+        self.messages = qnn.MeanAndMax(self.message.output_layer, per_node=True)
         self.node = Mlp(builder, "nodes", [("own", x), ("own", 2 * size), ("event", u)], size)
-        self.nodes = nn.MeanAndMax(self.node.output_layer, per_node=False)
+        self.nodes = qnn.MeanAndMax(self.node.output_layer, per_node=False)
         self.event = Mlp(builder, "nodes", [("own", u), ("own", 2 * size)], size)
 
     def forward(
@@ -127,12 +127,12 @@ class Embedding(torch.nn.Module):
         super().__init__()
         size, width = builder.network.width, builder.network.hyperedge_width
         self.jet = Mlp(builder, "nodes", [("own", size), ("event", size)], width)
-        self.members = nn.Gather(ALL_MEMBERS)
+        self.members = qnn.Gather(ALL_MEMBERS)
         self.with_pairs = builder.network.hyperedge_pairs
         if self.with_pairs:
             self.pair = builder.dense("edges", size, width, relu=True)
-            self.sides = nn.Gather(ALL_SIDES)
-            self.total = nn.Requantize(width, relu=False, bits=builder.bits("hyperedges"))
+            self.sides = qnn.Gather(ALL_SIDES)
+            self.total = qnn.Requantize(width, relu=False, bits=builder.bits("hyperedges"))
 
     def forward(
         self, x: Tensor, pairs: Tensor, u: Tensor, valid: Tensor, triplets: Tensor
@@ -149,9 +149,9 @@ class Gate(torch.nn.Module):
     def __init__(self, builder: _Builder) -> None:
         super().__init__()
         width, bits = builder.network.hyperedge_width, builder.bits("hyperedges")
-        self.softmax = nn.Softmax(comb(builder.config.capacity, MEMBERS), quantized=bool(bits))
+        self.softmax = qnn.Softmax(comb(builder.config.capacity, MEMBERS), quantized=bool(bits))
         self.transform = builder.dense("hyperedges", width, width, relu=True, bias=False)
-        self.product = nn.Requantize(width, relu=bool(bits), bits=bits)
+        self.product = qnn.Requantize(width, relu=bool(bits), bits=bits)
 
     def forward(self, embedding: Tensor, triplets: Tensor) -> Tensor:
         gate: Tensor = self.product(
@@ -172,12 +172,16 @@ class HyPER(Model):
         super().__init__()
         self.config = config
         self.framing = JetFraming(
-            config.selection, config.capacity, features.JET_FIELDS, THRESHOLD_FIELD
+            config.capacity,
+            features.JET_FIELDS,
+            THRESHOLD_FIELD,
+            config.data,
+            selection=config.selection,
         )
         builder, network = _Builder(config), config.network
         arithmetic = Arithmetic(quantized=bool(config.quantization))
-        self.jets, self.setting = nn.Fields(features.JET_FIELDS), nn.Fields([THRESHOLD_FIELD])
-        self.graph, self.triplets = nn.CompleteGraph(), nn.Triplets()
+        self.jets, self.setting = qnn.Fields(features.JET_FIELDS), qnn.Fields([THRESHOLD_FIELD])
+        self.graph, self.triplets = qnn.CompleteGraph(), qnn.Triplets()
         self.jet_features = features.JetFeatures(arithmetic, jet_mass=network.jet_mass)
         self.pair_features = features.PairFeatures(arithmetic)
         widths = features.NODE_FEATURES, features.EDGE_FEATURES, features.GLOBAL_FEATURES
@@ -191,7 +195,7 @@ class HyPER(Model):
         self.head = Mlp(builder, "hyperedges", [("own", width)] * 2, width, logit=True)
         self.candidates = Candidates(config.capacity, arithmetic)
         self.selection = Selection(arithmetic)
-        self.score, self.decision = nn.Columns([0]), nn.Accept()
+        self.score, self.decision = qnn.Columns([0]), qnn.Accept()
         self.parts = builder.parts
 
     def reconcile_steps(self) -> None:

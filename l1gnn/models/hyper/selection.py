@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from l1gnn import nn, ops
+from l1gnn import ops, qnn
 from l1gnn.fixed import Field
-from l1gnn.nn.arithmetic import Arithmetic
-from l1gnn.nn.complete import ALL_MEMBERS
 from l1gnn.ops.complete_graph import MEMBERS
+from l1gnn.qnn.arithmetic import Arithmetic
+from l1gnn.qnn.complete import ALL_MEMBERS
 
 SCORE = Field("score", 8, False, -8)
 _W_SCORE = Field("w_score", 6, False, -6)
@@ -28,18 +28,18 @@ class Candidates(torch.nn.Module):
 
     def __init__(self, capacity: int, arithmetic: Arithmetic) -> None:
         super().__init__()
-        self.places = nn.Places()
-        self.bit = nn.Table(
+        self.places = qnn.Places()
+        self.bit = qnn.Table(
             np.exp2, bits=(capacity - 1).bit_length(), exponent=0, output=Field("bit", 16, False)
         )
-        self.all_members = nn.Gather(ALL_MEMBERS)
-        self.members = torch.nn.ModuleList(nn.Gather((member,)) for member in ALL_MEMBERS)
+        self.all_members = qnn.Gather(ALL_MEMBERS)
+        self.members = torch.nn.ModuleList(qnn.Gather((member,)) for member in ALL_MEMBERS)
         self.others = [[n for n in range(MEMBERS) if n != b] for b in range(MEMBERS)]
-        self.pairs = torch.nn.ModuleList(nn.Gather(((i, j), (j, i))) for i, j in self.others)
+        self.pairs = torch.nn.ModuleList(qnn.Gather(((i, j), (j, i))) for i, j in self.others)
         self.sigmoid = arithmetic.function(
             _sigmoid, Field("logit", 7, True, -3), Field("pair", 10, False, -10), between=True
         )
-        self.join, self.best = nn.Concat(), nn.BestOf()
+        self.join, self.best = qnn.Concat(), qnn.BestOf()
 
     def forward(
         self, top_logit: Tensor, w_logit: Tensor, valid: Tensor, triplets: Tensor
@@ -63,16 +63,16 @@ class Selection(torch.nn.Module):
 
     def __init__(self, arithmetic: Arithmetic) -> None:
         super().__init__()
-        self.best, self.spread = nn.Global(ops.GlobalBest), nn.Gather("event")
-        self.jets = nn.Columns([_B, *_W])
+        self.best, self.spread = qnn.Global(ops.GlobalBest), qnn.Gather("event")
+        self.jets = qnn.Columns([_B, *_W])
         mine, theirs = zip(*product(range(MEMBERS), repeat=2), strict=True)
-        self.mine, self.theirs = nn.Columns(mine), nn.Columns(theirs)
-        self.is_zero = nn.Table(
+        self.mine, self.theirs = qnn.Columns(mine), qnn.Columns(theirs)
+        self.is_zero = qnn.Table(
             lambda x: 1.0 * (x == 0), bits=2, exponent=0, start=-1, output=_FLAG
         )
-        self.clashes = nn.Sum(len(mine))
-        self.join, self.larger = nn.Concat(), nn.BestOf()
-        self.columns = torch.nn.ModuleList(nn.Columns([n]) for n in range(_W[-1] + 2))
+        self.clashes = qnn.Sum(len(mine))
+        self.join, self.larger = qnn.Concat(), qnn.BestOf()
+        self.columns = torch.nn.ModuleList(qnn.Columns([n]) for n in range(_W[-1] + 2))
         # A candidate's score is never zero, so a threshold of zero accepts every one.
         least = SCORE.step if arithmetic.quantized else np.finfo(np.float32).tiny
         self.sigmoid = arithmetic.function(

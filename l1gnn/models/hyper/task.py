@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from l1gnn import nn
+from l1gnn import qnn
 from l1gnn.data.frames import Frames
 from l1gnn.data.jets.events import JETS_OF_TWO_TOPS, Jets
 from l1gnn.data.jets.read import read_jets
@@ -84,7 +84,7 @@ class HyperTask(Task[HyPER, Batch]):
         right = Tops.of(found, self.framing.places(events)).both_right(events.truth())
         return {"loss": loss / len(self.held_out), "event efficiency": float(right.mean())}
 
-    def sparsities(self, model: HyPER) -> dict[nn.Dense, float]:
+    def sparsities(self, model: HyPER) -> dict[qnn.Dense, float]:
         return {dense: getattr(self.settings.sparsity, part) for dense, part in model.parts.items()}
 
     def calibration(self) -> list[Frames]:
@@ -105,7 +105,7 @@ class HyperTask(Task[HyPER, Batch]):
     ) -> tuple[Jets, NDArray[np.bool_]]:
         """The jets in their slots, and which events were fully matched before that cut."""
         parts, whole = [], []
-        for jets in read_jets(paths, self.config.reading):
+        for jets in read_jets(paths, self.config.reading, self.config.data):
             jets = jets.selected(self.config.selection).without_lost_labels()
             usable = jets.has_w if self.settings.partial_events else jets.fully_matched
             redrawn = retagged & (jets.present & (jets.flavour != UNKNOWN)).any(axis=1)

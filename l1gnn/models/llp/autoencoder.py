@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from l1gnn import nn
+from l1gnn import qnn
 from l1gnn.models.llp.config import Autoencoder, LLPNetConfig
 from l1gnn.models.llp.encoder import FEATURE_EXPONENT, THRESHOLD_FIELD, TRACK_FIELDS, Encoder
 
@@ -22,14 +22,16 @@ class ReconstructionError(torch.nn.Module):
     def __init__(self, network: Autoencoder) -> None:
         super().__init__()
         cap, exponent = network.track_error_cap, 2 * FEATURE_EXPONENT
-        self.narrow = nn.Quantize(bits=_ERROR_BITS, exponent=FEATURE_EXPONENT, signed=True)
+        self.narrow = qnn.Quantize(bits=_ERROR_BITS, exponent=FEATURE_EXPONENT, signed=True)
         weights = {str(name): weight for name, weight in network.error_weights.items()}
-        self.square = nn.SumOfSquares(
+        self.square = qnn.SumOfSquares(
             len(TRACK_FIELDS), [weights.get(field.name, 1) for field in TRACK_FIELDS]
         )
         cap_bits = int(math.log2(cap)) - exponent if cap else None
-        self.cap = nn.Quantize(bits=cap_bits, exponent=exponent, signed=False) if cap_bits else None
-        self.mean = nn.GlobalMean(divisor=len(TRACK_FIELDS), exponent=THRESHOLD_FIELD.exponent)
+        self.cap = (
+            qnn.Quantize(bits=cap_bits, exponent=exponent, signed=False) if cap_bits else None
+        )
+        self.mean = qnn.GlobalMean(divisor=len(TRACK_FIELDS), exponent=THRESHOLD_FIELD.exponent)
 
     def forward(self, rebuilt: Tensor, features: Tensor, valid: Tensor) -> Tensor:
         differences = self.narrow(rebuilt - features)
@@ -53,8 +55,8 @@ class LLPNet(Encoder):
         self.decoder2 = self.block(3, 2 * network.width, len(TRACK_FIELDS), signed=True)
         self.error = ReconstructionError(network)
 
-    def forward(self, nodes: Tensor, valid: Tensor, threshold: Tensor) -> tuple[Tensor, Tensor]:
-        latent, features, edge_index, valid = self.encode(nodes, valid)
+    def forward(self, nodes: Tensor, valid: Tensor, threshold: Tensor) -> tuple[Tensor, ...]:
+        latent, features, edge_index, valid, *flags = self.encode(nodes, valid)
         rebuilt = self.decoder2(self.decoder1(latent, edge_index), edge_index)
         score = self.error(rebuilt, features, valid)
-        return score, self.decision(score, self.setting(threshold))
+        return score, self.decision(score, self.setting(threshold)), *flags

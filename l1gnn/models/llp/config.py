@@ -5,7 +5,16 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
-from l1gnn.models.settings import ANY_CASE, FORMAT_VERSION, Bits, Descent, Seed, Share, Width
+from l1gnn.models.settings import (
+    ANY_CASE,
+    FORMAT_VERSION,
+    Bits,
+    Descent,
+    OwnData,
+    Seed,
+    Share,
+    Width,
+)
 from l1gnn.settings import Selection, Settings
 
 
@@ -138,6 +147,7 @@ class TrackConfig(Settings):
     format_version: int = FORMAT_VERSION
     capacity: int = Field(default=216, ge=2, le=1024)
     selection: Selection = Selection()
+    data: OwnData = None
     graph: Graph = Graph()
     scan: Grid | None = None
 

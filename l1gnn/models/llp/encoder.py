@@ -4,12 +4,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from l1gnn import nn
+from l1gnn import qnn
 from l1gnn.data.frames import TrackFraming
 from l1gnn.fixed import Field
 from l1gnn.models.base import Model
 from l1gnn.models.llp.config import Graph, LLPNetConfig, Network, TaggerConfig
-from l1gnn.nn.arithmetic import Arithmetic
+from l1gnn.qnn.arithmetic import Arithmetic
+from l1gnn.reference import NEIGHBOUR_OVERFLOW, OUTPUTS
 
 _LENGTH_EXPONENT = -3  # steps of 0.125 mm, well below any useful radius
 _MOMENTUM_EXPONENT = -3
@@ -64,12 +65,12 @@ class NodeFeatures(torch.nn.Module):
     def __init__(self, network: Network) -> None:
         super().__init__()
         scales = network.feature_scales
-        self.scale = nn.Scale([1 / getattr(scales, field.name) for field in TRACK_FIELDS])
-        self.clip = nn.Quantize(bits=_FEATURE_BITS, exponent=FEATURE_EXPONENT, signed=True)
+        self.scale = qnn.Scale([1 / getattr(scales, field.name) for field in TRACK_FIELDS])
+        self.clip = qnn.Quantize(bits=_FEATURE_BITS, exponent=FEATURE_EXPONENT, signed=True)
         wide = sorted(set(_columns(*network.asinh)))
         linear = [column for column in range(len(TRACK_FIELDS)) if column not in wide]
-        self.wide, self.linear = nn.Columns(wide), nn.Columns(linear)
-        self.asinh, self.join = Asinh(), nn.Concat()
+        self.wide, self.linear = qnn.Columns(wide), qnn.Columns(linear)
+        self.asinh, self.join = Asinh(), qnn.Concat()
 
     def forward(self, tracks: Tensor) -> Tensor:
         scaled = self.scale(tracks)
@@ -87,14 +88,15 @@ class TrackGraph(torch.nn.Module):
 
     def __init__(self, graph: Graph) -> None:
         super().__init__()
-        self.position = nn.Columns(_columns("x", "y", "z"))
-        self.search = nn.RadiusGraph(
+        self.position = qnn.Columns(_columns("x", "y", "z"))
+        self.search = qnn.RadiusGraph(
             graph.radius_mm, search=graph.search, neighbours=graph.neighbours
         )
 
-    def forward(self, tracks: Tensor, valid: Tensor) -> Tensor:
-        edge_index: Tensor = self.search(self.position(tracks), valid)
-        return edge_index
+    def forward(self, tracks: Tensor, valid: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
+        """Its edges and, from a search of all pairs, whether a track has too many neighbours."""
+        links = self.search(self.position(tracks), valid)
+        return links[0], () if self.search.rule["search"] == "window" else (links[2],)
 
 
 class EdgeFeatures(torch.nn.Module):
@@ -103,29 +105,29 @@ class EdgeFeatures(torch.nn.Module):
     def __init__(self, radius_mm: float) -> None:
         super().__init__()
         reach = int(radius_mm * 2**-_LENGTH_EXPONENT)
-        self.position = nn.Columns(_columns("x", "y", "z"))
-        self.difference = nn.EdgeDifference()
+        self.position = qnn.Columns(_columns("x", "y", "z"))
+        self.difference = qnn.EdgeDifference()
         # No edge is longer than the radius, so this clip changes none; it keeps the squares small.
-        self.clip = nn.Quantize(
+        self.clip = qnn.Quantize(
             bits=max(reach.bit_length() + 1, 2), exponent=_LENGTH_EXPONENT, signed=True
         )
-        self.square = nn.SumOfSquares(3)
+        self.square = qnn.SumOfSquares(3)
         square_bits = max(int((radius_mm * 2**-_LENGTH_EXPONENT) ** 2).bit_length(), 1)
         dropped_bits = max(square_bits - 8, 0)
-        self.root = nn.Table(
+        self.root = qnn.Table(
             np.sqrt,
             bits=square_bits - dropped_bits,
             exponent=2 * _LENGTH_EXPONENT + dropped_bits,
             output=Field("distance", 8, False, FEATURE_EXPONENT),
         )
-        self.momenta = nn.Columns(_columns("p", "pt"))
-        self.log = nn.Table(
+        self.momenta = qnn.Columns(_columns("p", "pt"))
+        self.log = qnn.Table(
             lambda gev: np.log2(np.maximum(gev, 1)),
             bits=9,
             exponent=_MOMENTUM_EXPONENT,
             output=Field("log", 7, False, FEATURE_EXPONENT),
         )
-        self.join = nn.Concat()
+        self.join = qnn.Concat()
 
     def forward(self, tracks: Tensor, edge_index: Tensor) -> Tensor:
         apart = self.clip(self.difference(self.position(tracks), edge_index))
@@ -145,37 +147,38 @@ class Encoder(Model):
         super().__init__()
         self.config, network = config, config.network
         self.framing = TrackFraming(
-            config.selection, config.capacity, TRACK_FIELDS, THRESHOLD_FIELD
+            config.capacity, TRACK_FIELDS, THRESHOLD_FIELD, config.data, selection=config.selection
         )
-        self.tracks = nn.Fields(TRACK_FIELDS)
-        self.setting = nn.Fields([THRESHOLD_FIELD])
+        self.tracks = qnn.Fields(TRACK_FIELDS)
+        self.setting = qnn.Fields([THRESHOLD_FIELD])
         if config.graph.search == "window":
-            self.sort = nn.SortNodes(_columns("z", "pt"), descending=(False, True))
+            self.sort = qnn.SortNodes(_columns("z", "pt"), descending=(False, True))
         else:  # the neighbour limit then keeps the hardest tracks
-            self.sort = nn.SortNodes(_columns("pt"), descending=(True,))
+            self.sort = qnn.SortNodes(_columns("pt"), descending=(True,))
+            self.output_names = (*OUTPUTS, NEIGHBOUR_OVERFLOW)
         self.features = NodeFeatures(network)
         self.graph = TrackGraph(config.graph)
         self.edge_features = EdgeFeatures(config.graph.radius_mm)
         self.encoder1 = self.block(0, 2 * len(TRACK_FIELDS) + _EDGE_FEATURES, network.width)
         self.encoder2 = self.block(1, 2 * network.width, network.latent, signed=True)
-        self.decision = nn.Accept()
+        self.decision = qnn.Accept()
 
-    def dense(self, layer: int, inputs: int, outputs: int, *, signed: bool = False) -> nn.Dense:
+    def dense(self, layer: int, inputs: int, outputs: int, *, signed: bool = False) -> qnn.Dense:
         bits = self.config.quantization
         precision = (
-            nn.Precision(bits.weight_bits[layer], bits.activation_bits[layer]) if bits else None
+            qnn.Precision(bits.weight_bits[layer], bits.activation_bits[layer]) if bits else None
         )
-        return nn.Dense(inputs, outputs, relu=not signed, precision=precision)
+        return qnn.Dense(inputs, outputs, relu=not signed, precision=precision)
 
-    def block(self, place: int, inputs: int, outputs: int, *, signed: bool = False) -> nn.EdgeConv:
+    def block(self, place: int, inputs: int, outputs: int, *, signed: bool = False) -> qnn.EdgeConv:
         hidden = widths[place] if (widths := self.config.network.hidden) else outputs
         first = self.dense(2 * place, inputs, hidden)
-        return nn.EdgeConv(first, self.dense(2 * place + 1, hidden, outputs, signed=signed))
+        return qnn.EdgeConv(first, self.dense(2 * place + 1, hidden, outputs, signed=signed))
 
-    def encode(self, nodes: Tensor, valid: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """The sorted tracks' latent values and features, their graph and their mask."""
+    def encode(self, nodes: Tensor, valid: Tensor) -> tuple[Tensor, ...]:
+        """The sorted tracks' latent values and features, their graph, their mask and any flag."""
         tracks, valid = self.sort(self.tracks(nodes), valid)
         features = self.features(tracks)
-        edge_index = self.graph(tracks, valid)
+        edge_index, flags = self.graph(tracks, valid)
         hidden = self.encoder1(features, edge_index, self.edge_features(tracks, edge_index))
-        return self.encoder2(hidden, edge_index), features, edge_index, valid
+        return self.encoder2(hidden, edge_index), features, edge_index, valid, *flags

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from l1gnn import nn
+from l1gnn import qnn
 from l1gnn.fixed import FLOAT32_BITS
 from l1gnn.models.llp.config import TaggerConfig
 from l1gnn.models.llp.encoder import Encoder
@@ -20,7 +20,7 @@ class Tagger(Encoder):
     def __init__(self, config: TaggerConfig) -> None:
         super().__init__(config)
         self.evidence = self.dense(4, config.network.latent, config.network.head)
-        self.total = nn.GlobalSum()
+        self.total = qnn.GlobalSum()
         self.verdict = self.dense(5, config.network.head, 1)
         with torch.no_grad():  # else a sum over all tracks starts far beyond the logit's range
             self.verdict.linear.weight.abs_().div_(config.capacity)
@@ -37,7 +37,7 @@ class Tagger(Encoder):
         while steps().min() < steps().max() and (codes * steps()).sum() > _ROOM * steps().min():
             steps.exponent.clamp_(min=steps.exponent.min() + 1)
 
-    def forward(self, nodes: Tensor, valid: Tensor, threshold: Tensor) -> tuple[Tensor, Tensor]:
-        latent, _, _, valid = self.encode(nodes, valid)
+    def forward(self, nodes: Tensor, valid: Tensor, threshold: Tensor) -> tuple[Tensor, ...]:
+        latent, _, _, valid, *flags = self.encode(nodes, valid)
         score = self.verdict(self.total(self.evidence(latent), valid))
-        return score, self.decision(score, self.setting(threshold))
+        return score, self.decision(score, self.setting(threshold)), *flags

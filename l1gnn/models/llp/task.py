@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from l1gnn import nn
+from l1gnn import qnn
 from l1gnn.data.frames import Frames
 from l1gnn.data.origin import read_origin
 from l1gnn.errors import L1gnnError
@@ -66,7 +66,7 @@ class LLPNetTask(Task[Encoder, Events]):
         return _runs(order, self.settings.batch_events)
 
     def loss(self, model: Encoder, batch: Events) -> Tensor:
-        score, _ = call(model, self.frames[batch], np.zeros(len(batch), np.float32))
+        score, *_ = call(model, self.frames[batch], np.zeros(len(batch), np.float32))
         return self.penalty(score[:, 0], batch)
 
     def validate(self, model: Encoder) -> dict[str, float]:
@@ -76,7 +76,7 @@ class LLPNetTask(Task[Encoder, Events]):
             total = sum(float(self.loss(model, run)) * len(run) for run in runs)
         return {"loss": total / len(self.held_out)}
 
-    def sparsities(self, model: Encoder) -> dict[nn.Dense, float]:
+    def sparsities(self, model: Encoder) -> dict[qnn.Dense, float]:
         return dict(zip(model.dense_layers.values(), self.settings.sparsity, strict=True))
 
     def calibration(self) -> list[Frames]:

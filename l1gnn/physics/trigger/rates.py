@@ -64,7 +64,7 @@ class Background:
                 "The samples differ in pile-up or in their strange decays, so one threshold does "
                 "not suit them all; generate them with the same options."
             )
-        self.sizes = [count_events(sample.path) for sample in self.samples]
+        self.sizes = [count_events(sample.path, sample.layout) for sample in self.samples]
         self._inclusive = sum(n for each, n in self._sized() if each.is_inclusive)
         self._unrecorded = [each.path for each in self.samples if not _records_pileup(each)]
         if self._unrecorded and self._inclusive < sum(self.sizes):

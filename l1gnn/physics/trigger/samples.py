@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from l1gnn.data.layout import Layout
 from l1gnn.data.origin import Origin, read_origin
 from l1gnn.data.read import count_events
 from l1gnn.data.recipes import MINBIAS, signal_point
@@ -19,6 +20,7 @@ class Sample:
     label: str
     origin: Origin | None
     is_background: bool
+    layout: Layout | None = field(default=None, compare=False)
 
     @property
     def name(self) -> str:
@@ -30,7 +32,9 @@ class Sample:
         return self.is_background and (not self.origin or self.origin.recipe == MINBIAS.name)
 
 
-def sorted_samples(files: Sequence[Path], minimum_bias: Sequence[Path] = ()) -> list[Sample]:
+def sorted_samples(
+    files: Sequence[Path], minimum_bias: Sequence[Path] = (), layout: Layout | None = None
+) -> list[Sample]:
     """Generated samples tell what they are. Other files are background only as `minimum_bias`."""
     paths, samples = (*minimum_bias, *files), dict[object, Sample]()
     names = Counter(path.name for path in paths)
@@ -42,7 +46,7 @@ def sorted_samples(files: Sequence[Path], minimum_bias: Sequence[Path] = ()) -> 
             )
         is_background = not origin.is_signal if origin else path in minimum_bias
         sample = Sample(
-            path, path.name if names[path.name] == 1 else str(path), origin, is_background
+            path, path.name if names[path.name] == 1 else str(path), origin, is_background, layout
         )
         if path in minimum_bias and not is_background:
             raise L1gnnError(f"{path} is a sample of {sample.name}, not of background.")

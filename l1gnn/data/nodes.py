@@ -1,0 +1,119 @@
+"""The inputs of a user's own network: any objects, with any fields."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import awkward as ak
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field as Limits
+from pydantic import field_validator
+
+from l1gnn.data.frames import Frames, Framing
+from l1gnn.data.layout import Layout, read_layout
+from l1gnn.data.own import read_columns
+from l1gnn.data.tracks import Tracks
+from l1gnn.errors import L1gnnError
+from l1gnn.files import Files, as_paths, check_all_readable
+from l1gnn.fixed import FLOAT32_BITS, Field
+from l1gnn.settings import Options
+
+if TYPE_CHECKING:
+    from torch_geometric.data import Data
+
+MEMBERS_SUFFIX = "_nodes"  # of the output that says which nodes another output's links join
+
+
+@dataclass(frozen=True, kw_only=True)
+class NodeFraming(Framing):
+    """Too many nodes are cut to those highest in the quantity `keep`, or else to the first."""
+
+    noun = "node"
+    keep: str | None
+
+    def objects(self, path: Path, label: str | None = None) -> Iterator[tuple[Tracks, Any]]:
+        """A file's nodes and any `label`. A field with one number for each event is repeated."""
+        names = list(dict.fromkeys([*(f.name for f in self.fields), *filter(None, [self.keep])]))
+        first = 0
+        for arrays in read_columns(path, self.layout or Layout(), [*names, *filter(None, [label])]):
+            counts = next(np.asarray(ak.num(x), np.int64) for x in arrays.values() if x.ndim == 2)
+            flat = {name: np.asarray(ak.ravel(array)) for name, array in arrays.items()}
+            columns = {n: flat[n] if arrays[n].ndim == 2 else flat[n].repeat(counts) for n in names}
+            nodes = Tracks({name: x.astype(np.float32) for name, x in columns.items()}, counts)
+            for name, column in nodes.columns.items():
+                if len(bad := np.flatnonzero(~np.isfinite(column))):
+                    event = first + nodes.event[bad[0]]
+                    raise L1gnnError(f"{path}: {name} is NaN or infinite in event {event}.")
+            yield nodes, arrays[label] if label else None
+            first += len(nodes)
+        if not first:
+            raise L1gnnError(f"{path} holds no events.")
+
+    def kept(self, nodes: Tracks) -> NDArray[np.bool_]:
+        rank = nodes.columns[self.keep] if self.keep else np.zeros(nodes.counts.sum())
+        return self.leading(nodes, rank)
+
+    def frame(self, nodes: Tracks) -> Frames:
+        return self.filled(nodes, self.kept(nodes), [nodes.columns[f.name] for f in self.fields])
+
+    def read(self, paths: Sequence[Path]) -> Iterator[Frames]:
+        return (self.frame(nodes) for path in paths for nodes, _ in self.objects(path))
+
+
+class Inputs(Options):
+    """What a network's port takes: up to `capacity` nodes in each event, with these fields.
+
+    Of too many nodes, those highest in the quantity `keep` stay, or else the first. `data` says
+    where files hold each quantity, and in which unit.
+    """
+
+    capacity: int = Limits(ge=2, le=1024)
+    fields: tuple[Field, ...] = Limits(min_length=1, max_length=128)
+    keep: str | None = None
+    data: Layout | None = None
+
+    @field_validator("fields")
+    @classmethod
+    def _possible(cls, fields: tuple[Field, ...]) -> tuple[Field, ...]:
+        for field in fields:
+            if not (1 + field.signed <= field.bits <= FLOAT32_BITS and abs(field.exponent) <= 60):
+                raise ValueError(
+                    f"{field.name} needs up to {FLOAT32_BITS} bits, two if signed, and an "
+                    "exponent within 60 of 0"
+                )
+        if len({field.name for field in fields}) < len(fields):
+            raise ValueError("each needs a name of its own")
+        return fields
+
+    @field_validator("data", mode="before")
+    @classmethod
+    def _from_a_file(cls, given: Any) -> Any:
+        return read_layout(given) if isinstance(given, Path) else given
+
+    def framing(self, threshold: Field | None = None) -> NodeFraming:
+        return NodeFraming(self.capacity, self.fields, threshold, self.data, keep=self.keep)
+
+    def load(self, files: Files, *, label: str | None = None) -> list["Data"]:
+        """Each event as the firmware gets it: a `Data` with the nodes as `x`.
+
+        The column `label` becomes `y`, with one value for the event or one for each node.
+        """
+        from torch import as_tensor
+        from torch_geometric.data import Data
+
+        check_all_readable(paths := as_paths(files))
+        framing, events = self.framing(), []
+        for nodes, y in (chunk for path in paths for chunk in framing.objects(path, label)):
+            frames = framing.frame(nodes)
+            ends = frames.valid.sum(axis=1).cumsum()[:-1]
+            made = [Data(x=as_tensor(x)) for x in np.split(frames.nodes[frames.valid], ends)]
+            if y is not None:
+                flat = np.asarray(ak.ravel(y))
+                flat = flat.astype(np.float32 if flat.dtype.kind in "fb" else np.int64)
+                parts = np.split(flat[framing.kept(nodes)], ends) if y.ndim > 1 else flat[:, None]
+                for event, part in zip(made, parts, strict=True):
+                    event.y = as_tensor(part)
+            events += made
+        return events

@@ -1,0 +1,89 @@
+"""A user's network as its user calls it, and its file."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from l1gnn.backend.convert import check_compilable
+from l1gnn.errors import L1gnnError
+from l1gnn.files import check_output
+from l1gnn.models.custom.network import Custom
+from l1gnn.models.export import to_qonnx
+from l1gnn.models.store import load_float_twin, load_model, save_model
+from l1gnn.nn import event_mask, in_rising_order
+
+
+class Quantized(torch.nn.Module):
+    """Takes `x` and `batch`, or a `Data` of them, and gives what the float model gave."""
+
+    def __init__(self, network: Custom, twin: Custom | None = None) -> None:
+        super().__init__()
+        self.network, self._twin = network, [twin]  # in a list, since it is not trained
+
+    def forward(self, x: Any, batch: Tensor | None = None) -> Any:
+        x, batch = (x, batch) if torch.is_tensor(x) else (x.x, x.batch)
+        batch = x.new_zeros(len(x), dtype=torch.long) if batch is None else batch
+        config = self.network.config
+        values = self.network.values(x, _valid(batch, config.inputs.capacity))
+        found = {}
+        for output in config.outputs:
+            step, value = config.steps[output.step], values[output.step]
+            if isinstance(step.rows, int):
+                members, order = values[step.rows].members, slice(None)
+                if len(members) > 2:
+                    members, order = in_rising_order(members)  # type: ignore[assignment]
+                value = members if step.rows == output.step else value[order]
+            found[output.name] = value[:, 0] if output.is_flat else value
+        if config.returns == "dict":
+            return found
+        return tuple(found.values()) if config.returns == "tuple" else next(iter(found.values()))
+
+
+def _valid(batch: Tensor, capacity: int) -> Tensor:
+    if (valid := event_mask(batch, capacity)).shape[1] > capacity:
+        raise L1gnnError(
+            f"An event has {valid.shape[1]} nodes, and the capacity is {capacity}. "
+            "`Inputs.load` cuts events as they are cut for the firmware."
+        )
+    return valid
+
+
+def in_frames(x: Tensor, batch: Tensor, capacity: int) -> tuple[Tensor, Tensor]:
+    valid = _valid(batch, capacity)
+    return x.new_zeros(*valid.shape, x.shape[1]).index_put((valid,), x), valid
+
+
+def save(model: Quantized, path: str | Path, *, threshold: float | None = None) -> None:
+    """Write a file that every command takes as its MODEL. `threshold` is for a `score`."""
+    if not isinstance(model, Quantized):
+        raise L1gnnError("Only the result of `l1gnn.quantize` can be saved.")
+    check_output(Path(path), "model")
+    network, (twin,) = model.network, model._twin
+    if threshold is not None:
+        if not network.framing.threshold_field or not math.isfinite(threshold):
+            raise L1gnnError("A threshold must be a number, and needs a model with a `score`.")
+        network.framing.thresholds(threshold, 1)  # refuses one that the port cannot take
+        for each in filter(None, (network, twin)):
+            each.default_threshold = threshold
+    if not all(each.isfinite().all() for each in network.parameters()):
+        raise L1gnnError("The model's weights hold NaN or infinity; lower the learning rate.")
+    for dense in network.dense_layers.values():
+        dense.zero_pruned()
+    save_model(network, Path(path), twin)
+    try:
+        check_compilable(to_qonnx(load_model(Path(path))))
+    except L1gnnError as error:
+        raise L1gnnError(f"{path} is saved, but cannot become firmware. {error}") from None
+
+
+def load(path: str | Path) -> Quantized:
+    """The model in a file from `save`, in eval mode. Weights that are zero stay so."""
+    network, twin = load_model(Path(path)), load_float_twin(Path(path))
+    if not isinstance(network, Custom):
+        raise L1gnnError(f"{path} is from `l1gnn train`; `load` reads what `l1gnn.save` wrote.")
+    for dense in network.dense_layers.values():
+        dense.kept.copy_(dense.linear.weight != 0)
+    return Quantized(network, twin if isinstance(twin, Custom) else None).eval()

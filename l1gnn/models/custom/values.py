@@ -1,0 +1,65 @@
+"""What the tensors of a user's model stand for while it is traced."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, Union
+
+Domain = Union[Literal["nodes", "event"], "Node"]
+
+
+class UnsupportedError(Exception):
+    """Says what an operation does that firmware cannot."""
+
+
+@dataclass(eq=False)
+class Node:
+    """A step in the making: rows of numbers, or a graph, which then is its own domain."""
+
+    op: str
+    layer: str
+    inputs: list["Node"]
+    rows: Domain
+    width: int
+    options: dict[str, Any] = field(default_factory=dict)
+    weight: Any = None  # of a dense step, `[output, input]`
+    bias: Any = None
+
+    @property
+    def is_graph(self) -> bool:
+        return self.rows is self
+
+    @property
+    def order(self) -> int:
+        return int(self.options.get("order", 2))
+
+
+@dataclass(frozen=True)
+class Index:
+    """For each of the `rows`, one member of that link, or else its event."""
+
+    rows: Domain
+    member: int | None
+
+
+@dataclass(frozen=True)
+class Count:
+    """How many rows an index sends to each node or event."""
+
+    index: Index
+
+
+@dataclass(frozen=True)
+class Members:
+    """`[member, hyperedge, column]`, which only a sum, mean or max over the members may use."""
+
+    parts: tuple[Node, ...]
+
+
+@dataclass(frozen=True)
+class Refused:
+    """The result of an unsupported operation. It matters only if an output needs it."""
+
+    reason: str
+    from_features: bool
+
+
+Value = Node | Index | Count | Members | Refused

@@ -1,0 +1,84 @@
+"""Brevitas quantizers as the firmware wants them: fixed power-of-two steps for each channel."""
+
+from typing import Any
+
+import brevitas.nn
+import torch
+from brevitas.inject.enum import FloatToIntImplType
+from brevitas.quant.fixed_point import (
+    Int8ActPerTensorFixedPoint,
+    Int8BiasPerTensorFixedPointInternalScaling,
+    Int8WeightPerChannelFixedPoint,
+    Uint8ActPerTensorFixedPoint,
+)
+from torch import Tensor
+
+from l1gnn.fixed import code_range
+
+BIAS_BITS = 16
+SPREAD = 4  # in bits; channels further apart than this would only widen the accumulators
+
+
+class Steps(torch.nn.Module):
+    """A Brevitas scale that is set once, not derived from statistics on every call."""
+
+    exponent: Tensor
+
+    def __init__(self, exponent: Tensor, spread: int = SPREAD) -> None:
+        super().__init__()
+        self.spread = spread
+        self.register_buffer("exponent", exponent.to(torch.int32))
+
+    def forward(self, *_: Tensor) -> Tensor:
+        return torch.exp2(self.exponent.float())
+
+    def fit(self, samples: Tensor, bits: int, *, signed: bool) -> None:
+        """Give each column of `samples` the step that keeps it with the least squared error."""
+        low, high = code_range(bits, signed)
+        widest = torch.ceil(torch.log2(samples.abs().amax(0).clamp_min(2.0**-12) / high))
+        candidates = widest - torch.arange(SPREAD, device=samples.device)[:, None]
+        errors = [
+            ((samples / step).round().clamp(low, high) * step - samples).square().sum(0)
+            for step in torch.exp2(candidates)
+        ]
+        best = candidates.gather(0, torch.stack(errors).argmin(0, keepdim=True))
+        best = best.clamp_min(best.max() - self.spread)
+        self.exponent.copy_(best.reshape(self.exponent.shape))
+
+
+class _Clamp(torch.nn.Module):
+    """One pass over the data, where Brevitas' own clamp makes four."""
+
+    def forward(self, x: Tensor, min_val: Tensor, max_val: Tensor) -> Tensor:
+        return x.clamp(float(min_val), float(max_val))
+
+
+def quantized_activation(steps: Steps, bits: int, *, signed: bool) -> Any:
+    """Round down and saturate. Unsigned, this is also a ReLU."""
+    return brevitas.nn.QuantIdentity(
+        act_quant=Int8ActPerTensorFixedPoint if signed else Uint8ActPerTensorFixedPoint,
+        bit_width=bits,
+        scaling_impl=steps,
+        float_to_int_impl_type=FloatToIntImplType.FLOOR,
+        tensor_clamp_impl=_Clamp(),
+    )
+
+
+def quantized_linear(
+    inputs: int, outputs: int, weight_steps: Steps, weight_bits: int, bias_steps: Steps | None
+) -> Any:
+    """A linear layer whose weights and biases round to the nearest step."""
+    bias = {
+        "bias_quant": Int8BiasPerTensorFixedPointInternalScaling,
+        "bias_bit_width": BIAS_BITS,
+        "bias_scaling_impl": bias_steps,
+    }
+    return brevitas.nn.QuantLinear(
+        inputs,
+        outputs,
+        weight_quant=Int8WeightPerChannelFixedPoint,
+        weight_bit_width=weight_bits,
+        weight_narrow_range=False,
+        weight_scaling_impl=weight_steps,
+        **(bias if bias_steps else {"bias": False}),
+    )
