@@ -1,12 +1,12 @@
 """What Yosys will make of each stage, counted from its structure without synthesis."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from math import ceil
 
 from l1gnn.backend import primitives as p
-from l1gnn.backend.circuit import LUT_INPUTS, Net, Op
+from l1gnn.backend.circuit import LUT_INPUTS, Net, Op, bits_for
 from l1gnn.backend.pipeline import SHORTEST_SRL, Pipeline, clips_at_its_width
 from l1gnn.backend.stream_graph import Stage
 
@@ -69,26 +69,40 @@ def _luts(net: Net) -> int:
         case Op.GREATER:
             return max(each.bits for each in net.arguments) + 1
         case Op.MAX:
-            return 2 * net.bits + 2
+            return 2 * net.bits
         case Op.CLIP:
-            wide = net.arguments[0].bits
-            return net.bits + (
-                ceil((wide - net.bits) / LUT_INPUTS) if clips_at_its_width(net) else wide
-            )
+            (wide,) = net.arguments
+            if not clips_at_its_width(net):
+                return net.bits + wide.bits
+            if net.high == wide.high and not net.low:  # mostly a flip-flop's reset does a ReLU
+                return ceil(net.bits / 3)
+            return net.bits + (wide.bits - net.bits) // LUT_INPUTS
         case Op.TABLE:
-            return net.bits * _table_luts(net.arguments[0].bits)
+            # Smooth functions' runs have much in common, and Yosys finds that.
+            return _table_luts(net.settings) // (1 + (net.arguments[0].bits > LUT_INPUTS))
     return 0
 
 
-def _table_luts(index_bits: int) -> int:
-    return 1 << max(index_bits - LUT_INPUTS, 0)
+def _table_luts(entries: Sequence[int]) -> int:
+    """A LUT for each distinct run of 64 entries' bits, and one to choose among four of those."""
+    runs, choices, size = set[tuple[int, ...]](), 0, 1 << LUT_INPUTS
+    for bit in range(bits_for(min(entries), max(entries))):
+        bits = [entry >> bit & 1 for entry in entries]
+        own = {tuple(bits[start : start + size]) for start in range(0, len(bits), size)}
+        runs |= {run for run in own if len(set(run)) > 1}
+        choices += (len(own) + 1) // 4
+    return len(runs) + choices
+
+
+def _squares(bits: int, most: int) -> list[int]:
+    return [min(min(code, (1 << bits) - code) ** 2, most) for code in range(1 << bits)]
 
 
 def _adder_luts(net: Net) -> int:
     """A LUT for each place where both operands have a bit, or where one must be inverted."""
     (a, b), (shift_a, shift_b) = net.arguments, net.settings
     if b.is_constant or (a.is_constant and net.op is Op.ADD):
-        return ((b if b.is_constant else a).low % (1 << net.bits)).bit_count()
+        return ((b if b.is_constant else a).low % (1 << net.bits)).bit_count() // 2
     top_a, top_b = (net.bits if x.signed else x.bits + s for x, s in ((a, shift_a), (b, shift_b)))
     if net.op is Op.SUBTRACT:
         return max(net.bits - shift_b, 0)
@@ -119,7 +133,9 @@ def _primitive(work: p.Primitive) -> Cost:
             return Counter(lut=(2 - largest) * columns * column_w + 10, ff=columns * column_w + 8)
         case p.FrameIn(lanes=lanes, row_w=row_w, threshold_w=threshold_w):
             return Counter(lut=20, ff=lanes * row_w + threshold_w + 16)
-        case p.Broadcast(row_w=row_w) | p.ResultOut(row_w=row_w):
+        case p.ResultOut(row_w=row_w):
+            return Counter(lut=row_w + 6, ff=row_w + 6)
+        case p.Broadcast(row_w=row_w):
             return Counter(lut=10, ff=row_w + 6)
     return Counter(lut=10, ff=10)
 
@@ -161,7 +177,7 @@ def _differences(search: p.WindowGraph | p.AllPairsGraph) -> Cost:
     """A period takes two comparisons and one more addition, in a clock of their own."""
     width, periodic = search.coordinate_w + 1, sum(map(bool, search.periods))
     return Counter(
-        lut=search.dimensions * width + periodic * 3 * width,
+        lut=search.dimensions * (width - 1) + periodic * 2 * width,
         ff=search.wrap_clocks * search.dimensions * width + 2 * periodic,
     )
 
@@ -169,7 +185,8 @@ def _differences(search: p.WindowGraph | p.AllPairsGraph) -> Cost:
 def _radius_test(search: p.WindowGraph | p.AllPairsGraph) -> Cost:
     low_w, sum_w = (search.limit.bit_length() + 1) // 2 + 1, (search.limit + 1).bit_length() + 3
     far = ceil(max(search.coordinate_w + 2 - low_w, 0) / 4)
-    axis = Counter(lut=far + (sum_w - 3) * _table_luts(low_w) + sum_w // 2, ff=low_w + sum_w)
+    squares = _table_luts(_squares(low_w, search.limit + 1))
+    axis = Counter(lut=far + squares + sum_w // 2, ff=low_w + sum_w)
     return _differences(search) + _times(search.dimensions, axis)
 
 
@@ -177,7 +194,7 @@ def _distance(search: p.AllPairsGraph) -> Cost:
     width = search.coordinate_w
     square = Counter(ff=3 * width + 1)
     if width < _WIDEST_TABLE_OF_SQUARES:
-        square["lut"] = (2 * width - 2) * _table_luts(width + 1)
+        square["lut"] = _table_luts(_squares(width + 1, 4**width - 1)) - 1
     else:
         square["dsp"] = 1
     total = Counter(lut=(search.dimensions - 1) * 2 * width + 1, ff=search.distance_w + 3)
@@ -198,7 +215,7 @@ def _first_places(search: p.AllPairsGraph) -> Cost:
     groups, places = search.groups, search.slots - search.loop
     marks = (1 + search.nearest) * search.lanes * search.beats
     counting = marks + 3 * groups * p.address_bits(groups)
-    each_place = Counter(lut=marks // 2 + 4 * groups + 30, ff=groups + 30)
+    each_place = Counter(lut=marks // 2 + 4 * groups + 15, ff=groups + 30)
     waiting = _delay(marks, search.clocks["SUM_CLOCKS"] + 2)
     return Counter(lut=counting, ff=14 * groups) + waiting + _times(places, each_place)
 

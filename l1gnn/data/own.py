@@ -124,9 +124,8 @@ def _unpadded(path: Path, arrays: Arrays, first: int) -> Arrays:
             f"{path} needs a row for each event, with a list for its objects and for any `mask`, "
             "and a number for any `count`."
         )
-    (lead, leading), is_padded = next(iter(lists.items())), False
+    lead, leading = next(iter(lists.items()))
     for role, array in lists.items():
-        is_padded |= isinstance(array.type.content, ak.types.RegularType)
         if len(uneven := np.flatnonzero(ak.to_numpy(ak.num(array) != ak.num(leading)))):
             raise L1gnnError(
                 f"{path}: event {first + uneven[0]} has different numbers of {lead} and "
@@ -135,7 +134,7 @@ def _unpadded(path: Path, arrays: Arrays, first: int) -> Arrays:
     lists = {role: ak.from_regular(array) for role, array in lists.items()}
     if mask is None and count is None:
         empty = np.array([_is_filler(ak.to_numpy(ak.flatten(each))) for each in lists.values()])
-        if is_padded and empty.all(axis=0).any():
+        if ak.ptp(ak.num(leading)) == 0 and empty.all(axis=0).any():
             raise L1gnnError(f"{path} is padded; name its `mask` or its `count`.")
         return arrays | lists
     present = ak.local_index(lists[lead]) < (np.inf if count is None else count)
@@ -227,7 +226,7 @@ def _hdf5(path: Path) -> Iterator[Source]:
         def read(name: str, span: slice) -> Any:
             dataset, part = found[name]
             values = dataset.fields(part)[span] if part else dataset[span]
-            if h5py.check_vlen_dtype(values.dtype) in (None, str, bytes):
+            if values.dtype != object:
                 return ak.from_numpy(
                     values.astype(values.dtype.newbyteorder("=")), regulararray=True
                 )

@@ -24,6 +24,10 @@ class Model(torch.nn.Module):
     default_threshold = 0.0
     rate_khz: float | None = None  # that the default threshold was set for
 
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters(), torch.empty(0)).device
+
     def reconcile_steps(self) -> None:
         """Called once each layer's steps have been fitted by themselves."""
 

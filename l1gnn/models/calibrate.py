@@ -19,7 +19,7 @@ from l1gnn.models.score import outputs as run
 
 def quantize(trained: Model, config: AnyConfig | CustomConfig, samples: Sequence[Frames]) -> Model:
     """A quantized twin of a float model, with steps fitted to its activations on `samples`."""
-    model = new_model(config).to(next(trained.parameters()).device)
+    model = new_model(config).to(trained.device)
     for name, outputs in _activations(trained, samples).items():
         if not len(outputs):
             raise L1gnnError(

@@ -25,9 +25,8 @@ def one_thread() -> Iterator[None]:
 
 def call(model: Model, frames: Frames, thresholds: NDArray[np.float32]) -> list[torch.Tensor]:
     """The model's outputs for one batch, on the model's device."""
-    device = next(model.parameters()).device
     inputs = (frames.nodes, frames.valid, thresholds[:, None])
-    return list(model(*(torch.as_tensor(array, device=device) for array in inputs)))
+    return list(model(*(torch.as_tensor(array, device=model.device) for array in inputs)))
 
 
 def scores(model: Model, frames: Frames) -> NDArray[np.float32]:

@@ -73,9 +73,16 @@ def _opened(path: Path) -> Iterator[tuple[Any, dict[str, Any]]]:
     try:
         with safe_open(path, "pt") as file:
             yield file, stamped_json(file.metadata()["l1gnn"], path, FORMAT_VERSION)
-    except (SafetensorError, LookupError, TypeError, AttributeError, ValueError) as error:
+    except (
+        SafetensorError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        ValueError,
+        RuntimeError,
+    ) as error:
         raise L1gnnError(
-            f"{path} is truncated, or is not a model from `l1gnn train`. ({error})"
+            f"{path} is truncated, or is not a trained model of l1gnn's. ({error})"
         ) from error
 
 
@@ -90,4 +97,7 @@ def _filled(
         if stored.shape != tensor.shape or not stored.isfinite().all():
             raise L1gnnError(f"{path}: {prefix}{name} has the wrong shape, or holds NaN.")
         tensor.data.copy_(stored)
+    if isinstance(config, CustomConfig):  # steps that do not fit together fail here, by its name
+        nodes = torch.zeros(1, config.inputs.capacity, len(config.inputs.fields))
+        model(nodes, torch.arange(config.inputs.capacity)[None] < 4, torch.zeros(1, 1))
     return model.eval()

@@ -10,6 +10,7 @@ from l1gnn.models.llp.autoencoder import LLPNet
 from l1gnn.models.llp.config import LLPNetConfig
 from l1gnn.reference import read_qonnx
 from l1gnn.settings import Target
+from tests.jets import SMALL, hyper
 from tests.networks import TINY, llpnet
 
 
@@ -102,8 +103,10 @@ def test_a_float_model_is_refused():
         to_qonnx(LLPNet(LLPNetConfig()))
 
 
-def test_lanes_must_divide_the_capacity(model, tmp_path):
-    refused(model, r"8 nodes cannot have 3 lanes.*\[1, 2, 4\]", tmp_path, lanes=3)
+def test_lanes_must_leave_two_beats_and_divide_a_complete_graph(model, tmp_path):
+    refused(model, r"8 nodes cannot have 8 lanes.*6, 7\]", tmp_path, lanes=8)
+    complete = to_qonnx(hyper({"network": SMALL, "quantization": {}}))
+    refused(complete, r"8 nodes cannot have 3 lanes.*\[1, 2, 4\]", tmp_path, lanes=3)
 
 
 def test_a_domain_is_never_imported(model, tmp_path):

@@ -141,7 +141,11 @@ def test_a_missed_budget_has_its_own_status_and_a_report_with_the_changes(work, 
     (tmp_path / "tight.yaml").write_text(target)
     shutil.copytree(work / "built", tmp_path / "out")
     options = "--data", work / f"{ODD}.parquet", "--target", "tight.yaml", "--against", "out"
-    done = l1gnn("synth", work / f"{ODD}.safetensors", "-o", "out", *options, cwd=tmp_path)
+    command = "synth", work / f"{ODD}.safetensors", "-o", "out", "--lanes", 1
+    refused = l1gnn(*command, *options, cwd=tmp_path)
+    assert (refused.returncode, Report.read(tmp_path / "out").verdict) == (3, "pass")
+    assert "latency_cycles is 9, and layer sort takes the most" in refused.stderr
+    done = l1gnn(*command, "--over-budget", *options, cwd=tmp_path)
     assert (done.returncode, done.stderr.splitlines()[-1]) == (3, "Over budget: latency_cycles.")
     figures = json.loads((tmp_path / "out" / "report.json").read_text())
     assert [tuple(each.values()) for each in figures["comparison"]["changes"]] == [

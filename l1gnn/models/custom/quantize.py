@@ -48,9 +48,9 @@ def quantize(
 ) -> Quantized:
     """A quantized copy of `model`, called as that is, and ready for fine-tuning.
 
-    Its steps are fitted to the first 1,024 `samples`. `sparsity` is the share of each linear layer's
-    weights to prune. `layers` gives the model's submodules, by name, other values of the first
-    three options.
+    Its steps are fitted to the first 1,024 `samples`. `sparsity` is the share of each linear
+    layer's weights to prune. `layers` gives the model's submodules, by name, other values of the
+    first three options.
     """
     bits = Quantization(
         weight_bits=weight_bits,

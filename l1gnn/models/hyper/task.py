@@ -66,7 +66,7 @@ class HyperTask(Task[HyPER, Batch]):
         return [batches[n] for n in rng.permutation(len(batches))]
 
     def loss(self, model: HyPER, batch: Batch) -> Tensor:
-        device = next(model.parameters()).device
+        device = model.device
         inputs = (
             torch.as_tensor(a, device=device) for a in (batch.frames.nodes, batch.frames.valid)
         )
