@@ -3,6 +3,7 @@
 # make test    lint, types, tests and co-simulation
 # make bench   the speed of each step
 # make physics remakes docs/physics.md; hours the first time
+# make check-networks  100 random networks in all four forms, and the estimate against Yosys
 # make check-install   the shipped models, from a clean wheel and a clean git install
 
 PYTHON ?= python3
@@ -14,7 +15,7 @@ DATA =
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: synth test lint bench physics check-install
+.PHONY: synth test lint bench physics check-networks check-install
 
 # Passed through the environment, so that the shell never reads a file's name as code.
 synth: export L1GNN_MODEL := $(value MODEL)
@@ -37,6 +38,10 @@ bench: $(READY)
 
 physics: $(READY)
 	$(BIN)/python bench/physics.py $(wildcard ../shared/data/delphes_*_pu140.root)
+
+check-networks: $(READY)
+	L1GNN_RANDOM_NETWORKS=100 OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto tests/flow/test_custom.py -k random
+	$(BIN)/python bench/estimates.py
 
 check-install:
 	PYTHON=$(PYTHON) bench/install.sh
