@@ -37,11 +37,11 @@ Periods = Sequence[float | None] | None
 _one_step = wrap_torch_function(lambda *given, **named: (*given, *named.values()))
 
 
-def event_mask(batch: Tensor, capacity: int = 0) -> Tensor:
-    """`[event, place]` for a batch vector, with room for at least `capacity` nodes."""
+def event_mask(batch: Tensor, capacity: int = 0, events: int = 1) -> Tensor:
+    """`[event, place]` for a batch vector, with room for at least so many of each."""
     if batch.ndim != 1 or batch.is_floating_point() or (batch.diff() < 0).any():
         raise L1gnnError("`batch` must give each node's event, as whole numbers in rising order.")
-    counts = torch.bincount(batch, minlength=1)
+    counts = torch.bincount(batch, minlength=events)
     return torch.arange(max(int(counts.max()), capacity), device=batch.device) < counts[:, None]
 
 

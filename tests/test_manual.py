@@ -56,7 +56,7 @@ def desk(tmp_path, monkeypatch, toy_pythia):
     shutil.copy(shipped / "llpnet.yaml", shipped / "llpnet-wp1.yaml")
     for name in TARGETS:
         shutil.copy(SHIPPED / f"{name}.yaml", shipped)
-    for module in ("shipped", "flow.model_files", "target"):
+    for module in ("shipped", "target"):
         monkeypatch.setattr(f"l1gnn.{module}.SHIPPED", shipped)
     monkeypatch.chdir(tmp_path)
     for name in ("delphes.root", "qcd-1.parquet", "minbias.parquet", "signal.parquet"):

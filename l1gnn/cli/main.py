@@ -116,7 +116,10 @@ def train(
     validation: Validation = None,
     device: Device = "cpu",
     from_float: Annotated[
-        Path | None, Option(help="A trained float model, to go straight to the quantized epochs.")
+        str | None, Option(help="A trained model, to go straight to the quantized epochs.")
+    ] = None,
+    start_from: Annotated[
+        str | None, Option(help="A trained model, to train on and prune further.")
     ] = None,
 ) -> None:
     """Train in float, then quantization-aware. An interrupted run resumes."""
@@ -130,6 +133,7 @@ def train(
         validation=validation or (),
         device=device,
         from_float=from_float,
+        start_from=start_from,
     )
 
 

@@ -63,14 +63,15 @@ class Layout(Settings):
         own = self.columns.get(quantity, Column())
         return own.model_copy(update={"name": own.name or quantity})
 
-    def check(self, units: Mapping[str, str]) -> None:
-        """Refuse a quantity that `units` lacks, and a unit of another kind than it gives."""
+    def check(self, units: Mapping[str, str | None]) -> None:
+        """Refuse a quantity that `units` lacks, and a unit of another kind than any it gives."""
         for quantity, column in self.columns.items():
             if quantity not in units:
                 raise L1gnnError(
                     f"`columns` names {quantity}, and the model's objects have {', '.join(units)}."
                 )
-            if column.unit and column.unit not in (allowed := _UNITS.get(units[quantity], {})):
+            allowed = _FACTORS if (unit := units[quantity]) is None else _UNITS.get(unit, {})
+            if column.unit and column.unit not in allowed:
                 takes = f"is in {', '.join(allowed)}" if allowed else "has no unit"
                 raise L1gnnError(f"`columns` gives {quantity} in {column.unit}, but that {takes}.")
 

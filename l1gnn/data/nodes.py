@@ -1,6 +1,6 @@
 """The inputs of a user's own network: any objects, with any fields."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,8 +12,8 @@ from pydantic import Field as Limits
 from pydantic import field_validator
 
 from l1gnn.data.frames import Frames, Framing
-from l1gnn.data.layout import Layout, read_layout
-from l1gnn.data.own import read_columns
+from l1gnn.data.layout import Column, Layout, read_layout
+from l1gnn.data.own import LABEL, read_columns
 from l1gnn.data.tracks import Tracks
 from l1gnn.errors import L1gnnError
 from l1gnn.files import Files, as_paths, check_all_readable
@@ -33,11 +33,12 @@ class NodeFraming(Framing):
     noun = "node"
     keep: str | None
 
-    def objects(self, path: Path, label: str | None = None) -> Iterator[tuple[Tracks, Any]]:
+    def objects(self, path: Path, label: Column | None = None) -> Iterator[tuple[Tracks, Any]]:
         """A file's nodes and any `label`. A field with one number for each event is repeated."""
         names = list(dict.fromkeys([*(f.name for f in self.fields), *filter(None, [self.keep])]))
+        (layout := self.layout or Layout()).check(dict.fromkeys(names))
         first = 0
-        for arrays in read_columns(path, self.layout or Layout(), [*names, *filter(None, [label])]):
+        for arrays in read_columns(path, layout, names, label):
             counts = next(np.asarray(ak.num(x), np.int64) for x in arrays.values() if x.ndim == 2)
             flat = {name: np.asarray(ak.ravel(array)) for name, array in arrays.items()}
             columns = {n: flat[n] if arrays[n].ndim == 2 else flat[n].repeat(counts) for n in names}
@@ -46,7 +47,7 @@ class NodeFraming(Framing):
                 if len(bad := np.flatnonzero(~np.isfinite(column))):
                     event = first + nodes.event[bad[0]]
                     raise L1gnnError(f"{path}: {name} is NaN or infinite in event {event}.")
-            yield nodes, arrays[label] if label else None
+            yield nodes, arrays.get(LABEL)
             first += len(nodes)
         if not first:
             raise L1gnnError(f"{path} holds no events.")
@@ -90,29 +91,35 @@ class Inputs(Options):
     @field_validator("data", mode="before")
     @classmethod
     def _from_a_file(cls, given: Any) -> Any:
-        return read_layout(given) if isinstance(given, Path) else given
+        return given and read_layout(given)
 
     def framing(self, threshold: Field | None = None) -> NodeFraming:
         return NodeFraming(self.capacity, self.fields, threshold, self.data, keep=self.keep)
 
-    def load(self, files: Files, *, label: str | None = None) -> list["Data"]:
+    def load(self, files: Files, *, label: str | Mapping[str, Any] | None = None) -> list["Data"]:
         """Each event as the firmware gets it: a `Data` with the nodes as `x`.
 
-        The column `label` becomes `y`, with one value for the event or one for each node.
+        The column `label` becomes `y`, with a value for each node, or one or several for the event.
         """
         from torch import as_tensor
         from torch_geometric.data import Data
 
         check_all_readable(paths := as_paths(files))
+        column = Column.checked(label, "label") if label else None
         framing, events = self.framing(), []
-        for nodes, y in (chunk for path in paths for chunk in framing.objects(path, label)):
+        for nodes, y in (chunk for path in paths for chunk in framing.objects(path, column)):
             frames = framing.frame(nodes)
             ends = frames.valid.sum(axis=1).cumsum()[:-1]
             made = [Data(x=as_tensor(x)) for x in np.split(frames.nodes[frames.valid], ends)]
             if y is not None:
                 flat = np.asarray(ak.ravel(y))
                 flat = flat.astype(np.float32 if flat.dtype.kind in "fb" else np.int64)
-                parts = np.split(flat[framing.kept(nodes)], ends) if y.ndim > 1 else flat[:, None]
+                of_events = (len(made), 1) if y.ndim == 1 else (len(made), 1, -1)
+                parts = (
+                    np.split(flat[framing.kept(nodes)], ends)
+                    if y.ndim == 2
+                    else flat.reshape(of_events)
+                )
                 for event, part in zip(made, parts, strict=True):
                     event.y = as_tensor(part)
             events += made

@@ -20,6 +20,7 @@ from l1gnn.errors import L1gnnError
 from l1gnn.files import check_readable, file_format
 
 _CHUNK_EVENTS = 1_000
+LABEL, _MASK, _COUNT = " label", " mask", " count"  # with a space, unlike any quantity
 T = TypeVar("T")
 Arrays = dict[str, ak.Array]
 # The names of a file's columns, and a way to read some of them, a chunk of events at a time.
@@ -48,25 +49,30 @@ def own_or_known(path: Path, own: Iterator[T] | None, known: Iterator[T]) -> Ite
 
 
 def read_columns(
-    path: Path, layout: Layout, quantities: Sequence[str], optional: Iterable[str] = ()
+    path: Path,
+    layout: Layout,
+    quantities: Sequence[str],
+    label: Column | None = None,
+    *,
+    needs_label: bool = True,
 ) -> Iterator[Arrays]:
-    """Each quantity in l1gnn's units, without padding: a number or a list for each event."""
+    """Each quantity in l1gnn's units, without padding: a number or a list for each event.
+
+    A `label` that is no list of the objects has an axis more, to tell it from one.
+    """
     check_readable(path)
     with explaining_damage(path), _opened(path, layout.tree) as (names, read):
-        wanted = {each: layout.column(each) for each in quantities}
-        wanted |= {
-            each: layout.column(each)
-            for each in optional
-            if each in layout.columns or _matches(each, names)
-        }
-        helpers = {"mask": layout.mask, "count": layout.count}
-        helpers = {f" {role}": column for role, column in helpers.items() if column}
-        columns = {role: column for role, column in (wanted | helpers).items() if column}
-        found = _resolved(path, columns, names)
-        first = 0
+        label = label if label and (needs_label or _matches(label.name or "", names)) else None
+        others = {_MASK: layout.mask, _COUNT: layout.count, LABEL: label}
+        columns = {each: layout.column(each) for each in quantities}
+        columns |= {role: column for role, column in others.items() if column}
+        found, first = _resolved(path, columns, names), 0
         for chunk in read(list(dict.fromkeys(found.values()))):
-            arrays = {r: _converted(path, chunk[found[r]], column) for r, column in columns.items()}
-            yield (arrays := _unpadded(path, arrays, first))
+            arrays = {r: _numbers(path, chunk[found[r]], column) for r, column in columns.items()}
+            yield {
+                role: array * np.float64(columns[role].factor) if columns[role].unit else array
+                for role, array in _unpadded(path, arrays, first).items()
+            }
             first += len(arrays[quantities[0]])
 
 
@@ -95,7 +101,7 @@ def _resolved(path: Path, columns: dict[str, Column], names: list[str]) -> dict[
     return {role: matches[0] for role, matches in found.items()}
 
 
-def _converted(path: Path, array: ak.Array, column: Column) -> ak.Array:
+def _numbers(path: Path, array: ak.Array, column: Column) -> ak.Array:
     if column.index is not None:
         if array.ndim < 2 or ak.any(ak.num(array, axis=-1) <= column.index):
             raise L1gnnError(f"{path}: {column.name} has no index {column.index} on its last axis.")
@@ -106,41 +112,46 @@ def _converted(path: Path, array: ak.Array, column: Column) -> ak.Array:
             f"{path}: {column.name} must hold a number, or a list of numbers, for each event. If "
             "it holds several quantities, give the `index` of one."
         )
-    array = (
-        ak.fill_none(array, np.nan) if ak.any(ak.is_none(array, axis=-1)) else ak.drop_none(array)
-    )
-    return array * np.float64(column.factor) if column.unit else array
+    has_gaps = ak.any(ak.is_none(array, axis=-1))
+    return ak.fill_none(array, np.nan) if has_gaps else ak.drop_none(array)
 
 
 def _unpadded(path: Path, arrays: Arrays, first: int) -> Arrays:
-    lists = {role: array for role, array in arrays.items() if array.ndim == 2}
-    mask, count = arrays.pop(" mask", None), arrays.pop(" count", None)
+    arrays = {role: ak.from_regular(x) if x.ndim == 2 else x for role, x in arrays.items()}
+    lists = [
+        role for role, x in arrays.items() if x.ndim == 2 and role not in (_MASK, _COUNT, LABEL)
+    ]
     if (
         not lists
-        or (mask is not None and mask.ndim != 2)
-        or (count is not None and count.ndim != 1)
+        or getattr(arrays.get(_MASK), "ndim", 2) != 2
+        or getattr(arrays.get(_COUNT), "ndim", 1) != 1
     ):
         raise L1gnnError(
             f"{path} needs a row for each event, with a list for its objects and for any `mask`, "
             "and a number for any `count`."
         )
-    lead, leading = next(iter(lists.items()))
-    for role, array in lists.items():
-        if len(uneven := np.flatnonzero(ak.to_numpy(ak.num(array) != ak.num(leading)))):
+    lengths = ak.to_numpy(ak.num(arrays[lists[0]]))
+    for role, array in arrays.items():
+        own = ak.to_numpy(ak.num(array)) if array.ndim == 2 else lengths
+        if len(uneven := np.flatnonzero(own != lengths)) and role == LABEL and not np.ptp(own):
+            arrays[role] = array[:, None]
+        elif len(uneven):
             raise L1gnnError(
-                f"{path}: event {first + uneven[0]} has different numbers of {lead} and "
+                f"{path}: event {first + uneven[0]} has different numbers of {lists[0]} and "
                 f"{role.strip()} values."
             )
-    lists = {role: ak.from_regular(array) for role, array in lists.items()}
-    if mask is None and count is None:
-        empty = np.array([_is_filler(ak.to_numpy(ak.flatten(each))) for each in lists.values()])
-        if ak.ptp(ak.num(leading)) == 0 and empty.all(axis=0).any():
+    if _MASK not in arrays and _COUNT not in arrays:
+        fillers = [_is_filler(ak.to_numpy(ak.flatten(arrays[role]))) for role in lists]
+        if not np.ptp(lengths) and np.all(fillers, axis=0).any():
             raise L1gnnError(f"{path} is padded; name its `mask` or its `count`.")
-        return arrays | lists
-    present = ak.local_index(lists[lead]) < (np.inf if count is None else count)
-    if mask is not None:
-        present = present & ~_is_filler(lists.pop(" mask"))
-    return arrays | {role: array[present] for role, array in lists.items()}
+        return arrays
+    counts = np.asarray(arrays.pop(_COUNT, lengths))
+    if len(wrong := np.flatnonzero(~((counts >= 0) & (counts <= lengths)))):
+        raise L1gnnError(f"{path}: the `count` of event {first + wrong[0]} does not fit its lists.")
+    present = ak.local_index(arrays[lists[0]]) < counts
+    if _MASK in arrays:
+        present = present & ~_is_filler(arrays.pop(_MASK))
+    return {role: x[present] if x.ndim == 2 else x for role, x in arrays.items()}
 
 
 def _is_filler(values: Any) -> Any:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Literal
 
 from l1gnn.data.layout import GivenLayout, Layout, read_layout
 from l1gnn.errors import L1gnnError
-from l1gnn.files import cached_folder, check_readable, digest, file_format, toolkit_digest
-from l1gnn.shipped import SHIPPED, shipped_names
+from l1gnn.files import cached_folder, digest, file_format, toolkit_digest
+from l1gnn.shipped import find_model
 
 if TYPE_CHECKING:
     from l1gnn.models.base import Model
@@ -22,16 +22,7 @@ class ModelFile:
 
     @staticmethod
     def find(model: str | Path, columns: GivenLayout | None = None) -> "ModelFile":
-        """A file of the user's goes before a shipped model of the same name."""
-        if not Path(model).is_file():
-            if str(model) not in shipped_names():
-                raise L1gnnError(
-                    f"There is no model file {model}, and the shipped models are "
-                    f"{', '.join(shipped_names())}."
-                )
-            model = SHIPPED / f"{model}.safetensors"
-        check_readable(Path(model))
-        return ModelFile(Path(model), None if columns is None else read_layout(columns))
+        return ModelFile(find_model(model), None if columns is None else read_layout(columns))
 
     @property
     def is_qonnx(self) -> bool:

@@ -13,8 +13,9 @@ from l1gnn.models.config import AnyConfig, read_config
 from l1gnn.models.export import to_qonnx
 from l1gnn.models.fit import Run
 from l1gnn.models.kinds import new_model, new_task
-from l1gnn.models.store import load_model, save_model
+from l1gnn.models.store import load_float_twin, load_model, save_model
 from l1gnn.progress import console
+from l1gnn.shipped import find_model
 
 _CHECKPOINT_VERSION = "1"
 
@@ -28,14 +29,21 @@ def train(
     validation: Files = (),
     device: str = "cpu",
     from_float: str | Path | None = None,
+    start_from: str | Path | None = None,
 ) -> Model:
     """Train a model and save it. An interrupted run resumes by itself.
 
     Without `validation` files, a share of `data` is held out. A model `from_float` takes the place
-    of the float epochs. A tagger learns to tell `signal` files from the background in `data`.
+    of the float epochs, and one to `start_from` gives them their first weights.
+    A tagger learns to tell `signal` files from the background in `data`.
     """
     data, validation, output = as_paths(data), as_paths(validation), Path(output)
-    starts, signal = as_paths(from_float or ()), as_paths(signal)
+    if from_float and start_from:
+        raise L1gnnError("Give --from-float or --start-from, not both.")
+    starts, signal = (
+        [find_model(each) for each in (from_float, start_from) if each],
+        as_paths(signal),
+    )
     if isinstance(config, str | Path):
         check_output(output, "model", inputs=[Path(config)])
         config = read_config(config)
@@ -43,13 +51,13 @@ def train(
     check_output(output, "model", inputs=[*data, *signal, *validation, *starts])
     model = float_model(config, device)
     if starts:
-        _take_over(model, config, starts[0])
-    settings = _CHECKPOINT_VERSION, config.model_dump_json()
+        _take_over(model, config, starts[0], skips_float=bool(from_float))
+    settings = _CHECKPOINT_VERSION, config.model_dump_json(), *["start"] * bool(start_from)
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     identity = digest(*settings, *data, "|", *validation, "|", *signal, "|", *starts)
     run = Run(new_task(model, data, validation, signal), checkpoint, identity)
     run.resume()
-    twin, model = model, fit_phases(run, model, config, float_epochs=not starts)
+    twin, model = model, fit_phases(run, model, config, float_epochs=not from_float)
     drop_dead_channels(model, run.task.liveness())
     for each in {model, twin}:
         each.default_threshold = run.task.threshold(each)
@@ -83,12 +91,12 @@ def fit_phases(run: Run, model: Model, config: AnyConfig, *, float_epochs: bool 
     return model
 
 
-def _take_over(model: Model, config: AnyConfig, path: Path) -> None:
-    trained = load_model(path)
-    if trained.config.quantization or not config.quantization:
+def _take_over(model: Model, config: AnyConfig, path: Path, *, skips_float: bool) -> None:
+    trained = load_float_twin(path) or load_model(path)
+    if trained.config.quantization or (skips_float and not config.quantization):
         raise L1gnnError(
-            "To start from a float model, give one trained without a `quantization` section, and "
-            "a config with one."
+            "To start from a float model, give a file that holds one, and with --from-float a "
+            "config with a `quantization` section."
         )
     if (trained.config.model, dict(trained.config).get("network")) != (
         config.model,
@@ -98,3 +106,5 @@ def _take_over(model: Model, config: AnyConfig, path: Path) -> None:
     if dict(trained.config).get("graph") != dict(config).get("graph"):
         console.print(f"Warning: {path} was trained on another `graph` than the config's.")
     model.load_state_dict(trained.state_dict())
+    for dense in model.dense_layers.values():
+        dense.kept.copy_(dense.linear.weight != 0)

@@ -1,7 +1,7 @@
 """Quantized graph layers that train in PyTorch and Brevitas, and know their own QONNX form."""
 
 from l1gnn.qnn.complete import CompleteGraph, Gather, GatherDense, Places, Triplets
-from l1gnn.qnn.dense import Dense, Precision, Requantize
+from l1gnn.qnn.dense import Balanced, Dense, Precision, Requantize
 from l1gnn.qnn.edge_conv import EdgeConv
 from l1gnn.qnn.graph import Accept, EdgeDifference, GlobalMean, GlobalSum, SortNodes
 from l1gnn.qnn.links import AllSets, Fetch, Largest, NearestGraph, RadiusGraph, Total
@@ -22,6 +22,7 @@ from l1gnn.qnn.softmax import Softmax
 __all__ = [
     "Accept",
     "AllSets",
+    "Balanced",
     "BestOf",
     "Columns",
     "CompleteGraph",

@@ -1,7 +1,8 @@
 """A linear layer and its activation, in float or quantized; and a quantizer by itself."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -156,3 +157,21 @@ class Dense(Requantize):
             bias = onnx.quant(bias, output_step, BIAS_BITS, signed=True, rounding="ROUND")
             x = onnx.node("Add", x, bias)
         return self.export_quantizer(onnx, x)
+
+
+class Balanced(Dense):
+    """A dense layer whose inputs are first shifted, each by its own number of bits."""
+
+    gains: Tensor
+
+    def __init__(self, inputs: int, outputs: int, shifts: Sequence[int], **options: Any) -> None:
+        super().__init__(inputs, outputs, **options)
+        self.register_buffer("gains", torch.tensor(shifts or [0] * inputs).exp2(), persistent=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x * self.gains)
+
+    def export(self, onnx: OnnxWriter, x: str) -> str:
+        return super().export(
+            onnx, onnx.node("Mul", x, onnx.constant("gains", to_numpy(self.gains)))
+        )

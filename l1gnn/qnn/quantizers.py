@@ -42,6 +42,8 @@ class Steps(torch.nn.Module):
             for step in torch.exp2(candidates)
         ]
         best = candidates.gather(0, torch.stack(errors).argmin(0, keepdim=True))
+        if self.spread > SPREAD and (alive := samples.any(0)).any():  # the dead then lie among them
+            best = torch.where(alive, best, best[0, alive].median())
         best = best.clamp_min(best.max() - self.spread)
         self.exponent.copy_(best.reshape(self.exponent.shape))
 

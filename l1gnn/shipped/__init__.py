@@ -2,6 +2,9 @@
 
 from pathlib import Path
 
+from l1gnn.errors import L1gnnError
+from l1gnn.files import check_readable
+
 SHIPPED = Path(__file__).parent
 TARGETS = ("vu13p", "vu13p-two-slrs", "vu9p")
 _OWN_TARGETS = {"llpnet-all-pairs": "vu13p-two-slrs"}
@@ -11,6 +14,19 @@ SAMPLE, JET_SAMPLE = SHIPPED / "llpnet-sample.parquet", SHIPPED / "hyper-sample.
 
 def shipped_names() -> list[str]:
     return sorted(path.stem for path in SHIPPED.glob("*.safetensors"))
+
+
+def find_model(model: str | Path) -> Path:
+    """A file of the user's goes before a shipped model of the same name."""
+    if not Path(model).is_file():
+        if str(model) not in shipped_names():
+            raise L1gnnError(
+                f"There is no model file {model}, and the shipped models are "
+                f"{', '.join(shipped_names())}."
+            )
+        model = SHIPPED / f"{model}.safetensors"
+    check_readable(Path(model))
+    return Path(model)
 
 
 def default_target(model: str | Path) -> str:

@@ -126,11 +126,17 @@ def test_jets_too(tmp_path):
 
 
 def test_labels_and_a_field_of_the_event_are_loaded(tmp_path):
-    more = {"met": [4.0, 5.0, 6.0], "kind": [1, 0, 2], "hard": [[True, False], [], [True]]}
+    more = {
+        "met": [4.0, 5.0, 6.0],
+        "kind": [1, 0, 2],
+        "one_hot": np.eye(3),
+        "hard": [[True, False], [], [True]],
+    }
     ak.to_parquet(ak.Array(LISTS | more), path := tmp_path / "f")
     inputs = l1gnn.Inputs(capacity=2, fields=[*FIELDS, l1gnn.Field("MET", 4, False)])
     assert [e.x.tolist() for e in inputs.load(path)] == [[[1, 0.5, 4], [2, 0, 4]], [], [[3, -1, 6]]]
     assert [e.y.tolist() for e in inputs.load(path, label="kind")] == [[1], [0], [2]]
+    assert inputs.load(path, label="one_hot")[1].y.tolist() == [[0, 1, 0]]
     assert [e.y.tolist() for e in inputs.load(path, label="hard")] == [[1, 0], [], [1]]
 
 
@@ -147,6 +153,13 @@ def test_labels_and_a_field_of_the_event_are_loaded(tmp_path):
         ({"pt": [1.0], "eta": [2.0]}, {}, "a row for each event"),
         (LISTS, {"columns": {"eta": {"index": 1}}}, "no index 1"),
         (LISTS, {"columns": {"pt": {"unit": "furlong"}}}, "must be one of keV"),
+        (LISTS, {"columns": {"pT": {"name": "pt", "unit": "MeV"}}}, "names pT, and the model's"),
+        (LISTS | {"n": [2, 1, 1]}, {"count": "n"}, "`count` of event 1 does not fit"),
+        (
+            {"pt": [[5, -999]], "eta": [[1, -999]]},
+            {"columns": {"pt": {"unit": "MeV"}}},
+            "is padded",
+        ),
         (LISTS, {"colums": {}}, "did you mean 'columns'"),
     ],
 )

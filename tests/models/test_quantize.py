@@ -8,7 +8,8 @@ import torch_geometric.nn as pyg
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from torch.nn import BatchNorm1d, LayerNorm, Linear, ReLU, Sequential
-from torch_geometric.data import Batch
+from torch_geometric.data import Batch, Data
+from torch_geometric.loader import DataLoader
 
 import l1gnn
 from l1gnn import nn
@@ -66,6 +67,12 @@ class Updates(torch.nn.Module):
         lambda: Lambda(
             lambda m, x, b: m.mlp(x[nn.hyperedges(b, 4)].mean(0)), mlp=nn.MLP([4, 5, 2])
         ),
+        lambda: Lambda(lambda m, x, b: torch.exp(-2 * x[:, :1].abs())),
+        lambda: Lambda(lambda m, x, b: nn.global_add_pool(torch.ones_like(x[:, :1]), b) / 3),
+        lambda: Lambda(
+            lambda m, x, b: torch.cat([torch.max(x, -x), x.new_ones(len(x), 1)], axis=1)
+        ),
+        lambda: Lambda(lambda m, x, b: torch.add(x[(e := edges(x, b))[0], :2], other=x[e[1], 2:])),
         Updates,
     ],
 )
@@ -80,6 +87,43 @@ def test_with_many_bits_it_gives_what_the_float_model_gave(make):
     for theirs, ours in zip(*results, strict=True):
         assert ours.shape == theirs.shape
         assert (ours - theirs).square().mean().sqrt() < 0.04 * theirs.std()
+
+
+def learned_and_summed(m, x, batch):
+    pools = nn.global_mean_pool(m.first(x[:, :1]), batch), nn.global_add_pool(x[:, 1:], batch)
+    return m.last(m.norm(torch.cat(pools, 1)))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        learned_and_summed,
+        lambda m, x, batch: nn.global_mean_pool(x, batch)[:, 0],
+        lambda m, x, batch: (x[:, 1] + 1e-3).log(),
+        lambda m, x, batch: m.last(m.norm(x)),
+    ],
+)
+def test_the_defaults_keep_small_quantities_beside_a_falling_spectrum(function):
+    torch.manual_seed(0)
+    fields = [l1gnn.Field("eta", 8, True, -5), l1gnn.Field("pt", 13, False, -3)]
+    pt = (0.5 + 3 * (torch.rand(1600) ** (-1 / 1.5) - 1)).clamp_max(1000)
+    x, batch = (torch.stack([torch.randn(1600), pt], 1) * 8).round() / 8, torch.arange(1600) // 8
+    model = Lambda(function, first=Linear(1, 1), norm=BatchNorm1d(2, momentum=1), last=Linear(2, 1))
+    model(x, batch)
+    events = [Data(x=each) for each in x.split(8)]
+    quantized = l1gnn.quantize(model, l1gnn.Inputs(capacity=8, fields=fields), events)
+    theirs, ours = model.eval()(x, batch), quantized(x, batch)
+    assert (ours - theirs).abs().median() < 0.1 * (theirs - theirs.median()).abs().median()
+
+
+def test_it_takes_models_and_samples_as_users_have_them(capsys):
+    loader, plain = DataLoader(EVENTS, 16), Sequential(Linear(4, 3), ReLU()).double()
+    assert l1gnn.quantize(plain, INPUTS, loader)(DATA).shape == (len(DATA.x), 3)
+    assert (plain[0].weight.dtype, capsys.readouterr().err) == (torch.float64, "")
+    l1gnn.quantize(plain, INPUTS, loader, weight_bits=2, sparsity=0.8)
+    assert "from layer 0 on" in " ".join(capsys.readouterr().err.split())
+    pooled = l1gnn.quantize(Lambda(lambda m, x, b: nn.global_max_pool(x, b)), INPUTS, EVENTS)
+    assert len(pooled(Batch.from_data_list([EVENTS[0], Data(x=torch.zeros(0, 4))]))) == 2
 
 
 @pytest.mark.parametrize("seed", range(3, 15))
@@ -137,6 +181,9 @@ def edges(x, batch):
         (Lambda(lambda m, x, b: {"a; b": x}), "cannot be named 'a; b'"),
         (Lambda(lambda m, x, b: {"accept": x}), "names of their own"),
         (Lambda(lambda m, x, b: b), "must return features"),
+        (pyg.GraphConv(4, 4), "builds its own graph"),
+        (Linear(5, 2), "fails when it is given `x` of 4 fields"),
+        (Lambda(lambda m, x, b: x[pyg.knn_graph(x, 2, b)[0]]), "l1gnn.nn"),
         (Lambda(in_place), "`setitem`"),
         (Lambda(through_a_view), "slice of a tensor in place"),
     ],

@@ -27,6 +27,10 @@ class Step(Settings):
     rows: Literal["nodes", "event"] | Place
     width: int = Limits(ge=1, le=MAX_WIDTH)
     options: dict[str, Any] = Limits(default_factory=dict)
+    bits: Bits | None = None
+    weight_bits: Bits | None = None
+    index_bits: Bits | None = None  # of a function's table
+    gains: tuple[Annotated[int, Limits(ge=-60, le=60)], ...] = ()  # see `qnn.Balanced`
 
 
 class Output(Settings):
@@ -45,10 +49,10 @@ class Quantization(Options):
     """`layers` has exceptions to the first three, by the name of a layer."""
 
     weight_bits: Bits
-    activation_bits: Bits
+    activation_bits: Bits | None
     sparsity: Share
     output_bits: Bits
-    coordinate_bits: Bits
+    coordinate_bits: Bits | None
     layers: dict[str, LayerSettings]
 
     def of(self, layer: str) -> "Quantization":

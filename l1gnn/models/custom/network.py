@@ -13,15 +13,13 @@ from l1gnn.data.nodes import MEMBERS_SUFFIX
 from l1gnn.fixed import FLOAT32_BITS, Field
 from l1gnn.models.base import Model
 from l1gnn.models.custom.config import GRAPHS, CustomConfig, Output, Step
-from l1gnn.qnn.function import OF_POSITIVES, Function
+from l1gnn.qnn.function import Function
 from l1gnn.qnn.layer import Layer
 from l1gnn.qnn.links import Links
 from l1gnn.qnn.onnx_writer import OnnxWriter
 from l1gnn.reference import NEIGHBOUR_OVERFLOW, OUTPUTS
 
-_SCALING_BITS = 8  # a lone scaling has one weight for each column, so precision is cheap
-_WIDE_TABLE_BITS = 10  # for functions of quantities that span orders of magnitude
-_SPREAD, _ANY_SPREAD = 2, 64  # in bits, between the steps of a tensor's columns
+_SPREAD, _ANY_SPREAD = 10, 64  # in bits, between the steps of a tensor's columns
 
 
 class _Plain(Layer):
@@ -153,37 +151,28 @@ class Custom(Model, Layer):
                 return qnn.Fetch(step.options["member"], order)
             case "max":
                 return qnn.Largest(per_node=step.rows == "nodes")
-        return self._fitted_layer(step, is_output=number in {each.step for each in self.given})
+        return self._fitted_layer(step)
 
-    def _fitted_layer(self, step: Step, *, is_output: bool) -> qnn.Requantize:
-        given = self.config.quantization.of(step.layer) if self.config.quantization else None
-        weight_bits, inner_bits = (given.weight_bits, given.activation_bits) if given else (0, None)
-        relu = bool(step.options.get("relu"))
-        bits = given.output_bits if given and is_output else inner_bits
+    def _fitted_layer(self, step: Step) -> qnn.Requantize:
+        bits = step.bits if self.config.quantization else None
+        quantizer: dict[str, Any] = {"relu": bool(step.options.get("relu")), "spread": _SPREAD}
         match step.op:
             case "dense":
-                scales = bool(step.options.get("diagonal"))
-                weight_bits = max(weight_bits, _SCALING_BITS * scales)
-                precision = qnn.Precision(weight_bits, bits) if bits else None
-                inputs = self.steps[step.inputs[0]].width
-                dense = qnn.Dense(
-                    inputs, step.width, relu=relu, precision=precision, spread=_SPREAD
-                )
+                precision = qnn.Precision(step.weight_bits or 0, bits) if bits else None
+                shape = self.steps[step.inputs[0]].width, step.width
+                dense = qnn.Balanced(*shape, step.gains, precision=precision, **quantizer)
                 if precision:
                     dense.weight_steps.spread = _ANY_SPREAD
                 return dense
             case "function":
-                name, slope = step.options["name"], step.options["slope"]
-                index_bits = _WIDE_TABLE_BITS if name in OF_POSITIVES else _SCALING_BITS
-                index_bits = max(inner_bits, index_bits) if inner_bits else None  # type: ignore[assignment]
-                return Function(step.width, name, slope, bits=index_bits, output_bits=bits or 0)
+                index_bits = step.index_bits if bits else None
+                return Function(step.width, bits=index_bits, output_bits=bits or 0, **step.options)
             case "coordinates":
-                bits = given.coordinate_bits if given else None
-                return qnn.Requantize(step.width, relu=relu, bits=bits, spread=0)
+                return qnn.Requantize(step.width, relu=quantizer["relu"], bits=bits, spread=0)
             case "quantize":
-                return qnn.Requantize(step.width, relu=relu, bits=bits, spread=_SPREAD)
+                return qnn.Requantize(step.width, bits=bits, **quantizer)
         rule = {"mean": step.op == "mean", "per_node": step.rows == "nodes"}
-        return qnn.Total(step.width, relu=relu, bits=bits, spread=_SPREAD, **rule)
+        return qnn.Total(step.width, bits=bits, **rule, **quantizer)
 
 
 def _order(graph: Step) -> int:

@@ -1,82 +1,17 @@
 """What each of PyTorch's functions means as steps. torch-geometric's layers come down to these."""
 
 import inspect
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import partial, reduce
-from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils._pytree import tree_leaves
 
 from l1gnn import nn
-from l1gnn.models.custom.values import Count, Domain, Index, Members, Node, UnsupportedError, Value
+from l1gnn.models.custom.call import Call
+from l1gnn.models.custom.values import Count, Index, Members, Node, UnsupportedError, Value
 from l1gnn.qnn.function import FUNCTIONS
-
-
-@dataclass(frozen=True)
-class Call:
-    """One call of a function on traced tensors. `known` gives the value of any that has one."""
-
-    function: Callable[..., Any]
-    given: tuple[Any, ...]
-    named: dict[str, Any]
-    result: Any
-    module: str
-    known: Callable[[Any], Value | None]
-
-    def argument(self, place: int, name: str, default: Any = None) -> Any:
-        return self.given[place] if place < len(self.given) else self.named.get(name, default)
-
-    def rows(self, tensor: Any) -> Node:
-        if not isinstance(value := self.known(tensor), Node) or value.is_graph:
-            raise UnsupportedError("needs features of nodes, edges, hyperedges or events there")
-        return value
-
-    def constant(self, given: Any) -> Tensor:
-        if self.known(given):
-            raise UnsupportedError("needs a weight or a constant there, not a computed tensor")
-        return torch.as_tensor(given).detach().double()
-
-    def make(
-        self, op: str, *inputs: Node, width: int = 0, rows: Domain | None = None, **options: Any
-    ) -> Node:
-        """Outside any module, a step joins the layer of its input."""
-        first, own = inputs[0], "features" if inputs[0].op == "input" else inputs[0].layer
-        if any(each.rows is not first.rows for each in inputs):
-            raise UnsupportedError("mixes the rows of different graphs, or of nodes and edges")
-        layer = self.module or ("pool" if rows == "event" else own)
-        return Node(op, layer, list(inputs), rows or first.rows, width or first.width, options)
-
-    def dense(self, x: Node, weight: Tensor, bias: Any = 0, **options: Any) -> Node:
-        node = self.make("dense", x, width=len(weight), **options)
-        node.weight, node.bias = weight, weight.new_zeros(len(weight)) + bias
-        return node
-
-    def affine(self, x: Node, scale: Any = 1, shift: Any = 0) -> Node:
-        """Each column times a number, plus a number."""
-        scale, shift = map(self.constant, (scale, shift))
-        if any(
-            each.shape[:-1].numel() > 1 or each.numel() not in (1, x.width)
-            for each in (scale, shift)
-        ):
-            raise UnsupportedError("needs one constant, or one for each column")
-        weight = torch.diag(scale.flatten().expand(x.width))
-        return self.dense(x, weight, shift.flatten(), diagonal=True)
-
-    def columns(self, x: Node, columns: Sequence[int]) -> Node:
-        if list(columns) == list(range(x.width)):
-            return x
-        return self.make("columns", x, width=len(columns), columns=list(columns))
-
-    def fetch(self, x: Node, index: Index) -> Node:
-        if x.rows != ("event" if index.member is None else "nodes"):
-            raise UnsupportedError("indexes rows with an index that is not theirs")
-        return self.make("fetch", x, rows=index.rows, member=index.member)
-
-    def larger(self, a: Node, b: Node) -> Node:
-        excess = self.make("relu", self.make("sub", b, a, exact=True))
-        return self.make("add", a, excess, exact=True)
 
 
 def _picked(call: Call) -> Value | list[Value]:
@@ -107,29 +42,30 @@ def _pick(call: Call, value: Value, numbers: Tensor, found: Tensor) -> Value:
 
 
 def _indexed(call: Call) -> Value | list[Value]:
-    source, key = call.given[0], call.given[-1] if len(call.given) > 1 else None
+    source, key, columns = call.given[0], call.given[-1], slice(None)
     if call.function.__name__ == "index_select":
         key = call.argument(2, "index") if call.argument(1, "dim") % source.ndim == 0 else None
-    elif (
-        isinstance(key, tuple)
-        and len(key) == 2
-        and isinstance(key[1], slice)
-        and key[1] == slice(None)
-    ):
-        key = key[0]
-    match call.known(source), index := call.known(key):
-        case Index(rows="nodes", member=None), Index(member=int()):
-            return Index(index.rows, None)  # type: ignore[union-attr]
-        case Node(), Index(rows=Node(order=3 | 4), member=int()):
+    elif isinstance(key, tuple) and len(key) == source.ndim == 2 and not call.known(key[1]):
+        key, columns = key
+    value, index = call.known(source), call.known(key)
+    if value == Index("nodes", None) and isinstance(index, Index) and index.member is not None:
+        return Index(index.rows, None)
+    is_graph = isinstance(index, Node) and index.is_graph
+    if isinstance(value, Node) and (isinstance(index, Index) or is_graph):
+        if not isinstance(columns, slice | int):
+            raise UnsupportedError(
+                "picks rows and a list of columns at once; do one after the other"
+            )
+        x = call.columns(call.rows(source), torch.arange(value.width)[columns].reshape(-1).tolist())
+        if isinstance(index, Node):
+            return Members(tuple(call.fetch(x, Index(index, n)) for n in range(index.order)))
+        assert isinstance(index, Index)
+        if index.member is not None and getattr(index.rows, "order", 2) > 2:
             raise UnsupportedError(
                 "takes one member of a hyperedge; sum, mean or max over them all"
             )
-        case Node(), Index():
-            return call.fetch(call.rows(source), index)  # type: ignore[arg-type]
-        case Node(), Node(is_graph=True, order=order):
-            members = (Index(index, member) for member in range(order))  # type: ignore[arg-type]
-            return Members(tuple(call.fetch(call.rows(source), each) for each in members))
-    if any(map(call.known, torch.utils._pytree.tree_leaves((call.given[1:], call.named)))):
+        return call.fetch(x, index)
+    if any(map(call.known, tree_leaves((call.given[1:], call.named)))):
         raise UnsupportedError("needs `batch`, or a row of an `edge_index`, as its index")
     return _picked(call)
 
@@ -142,10 +78,16 @@ def _unchanged(call: Call) -> Value:
 
 
 def _joined(call: Call) -> Value:
-    tensors, axis = call.argument(0, "tensors"), call.argument(1, "dim", call.named.get("axis", 0))
+    tensors, axis = call.argument(0, "tensors"), call.argument(1, "dim", 0)
     if call.result.ndim != 2 or axis % 2 != 1:
         raise UnsupportedError("joins rows; only columns may be joined")
-    parts = list(map(call.rows, tensors))
+    rows = call.rows(next(filter(call.known, tensors))).rows
+    parts = [
+        call.rows(each)
+        if call.known(each)
+        else call.filled(rows, call.one_row(each.view(len(each), -1)))
+        for each in tensors
+    ]
     return call.make("concat", *parts, width=call.result.shape[1]) if parts[1:] else parts[0]
 
 
@@ -174,7 +116,7 @@ def _arithmetic(op: str, call: Call) -> Value:
     if any(value is not None for value in call.named.values()):
         raise UnsupportedError(f"has the option {', '.join(call.named)}")
     match op := op.removeprefix("r"), call.known(a), call.known(b):
-        case "div", Node(op="sum", inputs=[terms]) as total, Count(index) if _groups(index) == (
+        case "div", Node(op="sum", inputs=[terms]) as total, Count(index) if index.groups == (
             terms.rows,
             total.rows,
         ):
@@ -211,17 +153,23 @@ def _square(call: Call) -> Value:
 
 
 def _function(name: str, call: Call) -> Value:
-    x, slope = call.rows(call.given[0]), 0.0
+    x = call.rows(call.given[0])
     if name == "leaky_relu":
-        slope = float(call.argument(1, "negative_slope", 0.01))
-    elif call.argument(1, "alpha", 1) != 1 or call.named.get("approximate", "none") != "none":
+        return call.make("function", x, name=name, slope=call.argument(1, "negative_slope", 0.01))
+    settings = (
+        call.argument(1, "alpha", call.named.get("beta", 1)),
+        call.named.get("approximate", "none"),
+    )
+    if settings != (1, "none"):
         raise UnsupportedError("has settings other than its defaults")
-    return call.make("function", x, name=name, slope=slope)
+    return call.make("function", x, name=name)
 
 
 def _along_an_axis(op: str, call: Call) -> Value | list[Value]:
     source, axis = call.given[0], call.argument(1, "dim")
     value = call.known(source)
+    if torch.is_tensor(axis):
+        return _maximum(call)
     if isinstance(value, Members) and axis == 0 and not call.argument(2, "keepdim"):
         if op == "max":
             largest = reduce(call.larger, value.parts)
@@ -232,13 +180,6 @@ def _along_an_axis(op: str, call: Call) -> Value | list[Value]:
         raise UnsupportedError("reduces along an axis; pool with `batch`, or sum over columns")
     x = call.rows(source)
     return call.dense(x, torch.ones(1, x.width).double() / (x.width if op == "mean" else 1))
-
-
-def _groups(index: Index) -> tuple[Domain, Domain]:
-    """Which rows an index sends, and to which."""
-    if index.member is not None and (index.member, getattr(index.rows, "order", 0)) != (1, 2):
-        raise UnsupportedError("collects rows at something other than their targets or events")
-    return index.rows, "event" if index.member is None else "nodes"
 
 
 def _scatter(call: Call) -> Value:
@@ -257,7 +198,7 @@ def _scatter(call: Call) -> Value:
         raise UnsupportedError("must start from zeros, and leave them out of a max or a mean")
     if not call.known(terms) and op == "sum" and (terms == 1).all():
         return Count(index)
-    (source, target), x = _groups(index), call.rows(terms)
+    (source, target), x = index.groups, call.rows(terms)
     if x.rows is not source:
         raise UnsupportedError("collects rows by an index that is not theirs")
     if op == "amin":
@@ -269,7 +210,7 @@ def _at_least(call: Call) -> Value:
     value, least = call.known(call.given[0]), call.argument(1, "min")
     if call.argument(2, "max") is None and not torch.is_tensor(least):
         if isinstance(value, Count) and least == 1:
-            return value
+            return Count(value.index, is_clamped=True)
         if least == 0:
             return call.make("relu", call.rows(call.given[0]))
     raise UnsupportedError("has bounds other than a least of 0")

@@ -2,15 +2,17 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves
-from torch_geometric.data import Data
+from torch_geometric.data import Batch, Data
 
 from l1gnn import qnn
 from l1gnn.backend.convert import check_compilable
@@ -19,31 +21,33 @@ from l1gnn.data.nodes import Inputs
 from l1gnn.errors import L1gnnError
 from l1gnn.fixed import FLOAT32_BITS, snap
 from l1gnn.models import calibrate
-from l1gnn.models.custom.config import GRAPHS, CustomConfig, Output, Quantization, Step
+from l1gnn.models.custom.config import CustomConfig, Output, Quantization
 from l1gnn.models.custom.network import Custom
+from l1gnn.models.custom.precision import MOST_BITS, USUAL_BITS, with_precision, with_whole_periods
 from l1gnn.models.custom.quantized import Quantized, in_frames
 from l1gnn.models.custom.simplify import simplified
 from l1gnn.models.custom.trace import run, trace
 from l1gnn.models.custom.values import Node
 from l1gnn.models.export import to_qonnx
+from l1gnn.progress import console
 
 _MOST_SAMPLES = 1_024
 _RESERVED = ("nodes", "valid", "threshold", "overflow")
 _SCORE_HEADROOM_BITS = 4
-_EXACT = ("add", "sub", "scale", "fetch", "max")
+_LARGE_LOSS = 0.3
 
 
 @torch.no_grad()
 def quantize(
     model: torch.nn.Module,
     inputs: Inputs,
-    samples: Sequence[Data],
+    samples: Iterable[Data],
     *,
     weight_bits: int = 6,
-    activation_bits: int = 8,
+    activation_bits: int | None = None,
     sparsity: float = 0,
     output_bits: int = 10,
-    coordinate_bits: int = 5,
+    coordinate_bits: int | None = None,
     layers: Mapping[str, Mapping[str, float]] | None = None,
 ) -> Quantized:
     """A quantized copy of `model`, called as that is, and ready for fine-tuning.
@@ -60,29 +64,87 @@ def quantize(
         coordinate_bits=coordinate_bits,
         layers=layers or {},  # type: ignore[arg-type]
     )
-    model, (x, batch) = deepcopy(model).cpu().eval(), _packed(samples, inputs)
-    in_float, weights = _traced(model, inputs, x, batch)
-    if unknown := bits.layers.keys() - (known := {step.layer for step in in_float.steps}):
-        raise L1gnnError(
-            f"The model has no layer {min(unknown)}; it has {', '.join(sorted(known))}."
+    x, batch = _packed(samples, inputs)
+    with _for_tracing(model) as traced:
+        config, weights = _traced(traced, inputs, x, batch)
+        if unknown := bits.layers.keys() - (known := {step.layer for step in config.steps}):
+            raise L1gnnError(
+                f"The model has no layer {min(unknown)}; it has {', '.join(sorted(known))}."
+            )
+        # On other events than were traced, in case its steps depend on how many it is given.
+        _check_same(
+            traced, in_float := _filled(config, weights), x[batch > 0], batch[batch > 0] - 1
         )
-    # On other events than were traced, in case the model's steps depend on how many it is given.
-    later = batch > 0
-    _check_same(model, _filled(in_float, weights), x[later], batch[later] - 1)
-    twin = _filled(_with_whole_periods(in_float), weights)
-    nodes, valid = (each.numpy() for each in in_frames(x, batch, inputs.capacity))
-    config = twin.config.model_copy(update={"quantization": bits})
-    network = calibrate.quantize(twin, config, [Frames(nodes, valid, np.zeros(len(nodes), bool))])
-    assert isinstance(network, Custom)
-    for step, layer in zip(network.steps, network.layers, strict=True):
-        if isinstance(layer, qnn.Dense):
-            layer.prune(bits.of(step.layer).sparsity * (not step.options.get("diagonal")))
-    check_compilable(to_qonnx(network))
+    nodes, valid = in_frames(x, batch, inputs.capacity)
+    frames = Frames(nodes.numpy(), valid.numpy(), np.zeros(len(nodes), bool))
+    values, outputs = in_float.values(x, valid), {each.step for each in config.outputs}
+    steps = with_whole_periods(config.steps, inputs.fields)
+    for most_bits in range(MOST_BITS, USUAL_BITS - 1, -1):  # as many as float32 then carries
+        chosen = {"steps": with_precision(steps, values, outputs, bits, most_bits)}
+        twin = _filled(config.model_copy(update=chosen), weights)
+        network = _calibrated(twin, bits, frames, values)
+        try:
+            check_compilable(to_qonnx(network))
+        except L1gnnError:
+            if most_bits == USUAL_BITS:
+                raise
+        else:
+            break
+    _tell_of_losses(network, values, network.values(x, valid))
     return Quantized(network, twin).train()
 
 
-def _packed(samples: Sequence[Data], inputs: Inputs) -> tuple[Tensor, Tensor]:
-    events = [getattr(samples[n], "x", None) for n in range(min(len(samples), _MOST_SAMPLES))]
+@contextmanager
+def _for_tracing(model: torch.nn.Module) -> Iterator[torch.nn.Module]:
+    """In eval mode and float32 on the CPU; the user's own model is left as it was."""
+    if any(not each.is_cpu or each.dtype != torch.float32 for each in model.parameters()):
+        model = deepcopy(model).cpu().float()
+    modes = {module: module.training for module in model.modules()}
+    try:
+        yield model.eval()
+    finally:
+        for module, training in modes.items():
+            module.training = training
+
+
+def _calibrated(twin: Custom, bits: Quantization, frames: Frames, values: list[Any]) -> Custom:
+    network = calibrate.quantize(
+        twin, twin.config.model_copy(update={"quantization": bits}), [frames]
+    )
+    assert isinstance(network, Custom)
+    for step, layer, exact in zip(network.steps, network.layers, twin.layers, strict=True):
+        if isinstance(layer, qnn.Balanced):
+            layer.prune(bits.of(step.layer).sparsity * (not step.options.get("diagonal")))
+            # The bias makes up for what rounding and pruning took from the mean.
+            mean = values[step.inputs[0]].mean(dim=0) * layer.gains
+            layer.linear.bias.add_((exact.weight - layer.weight) @ mean)
+    return network
+
+
+def _tell_of_losses(network: Custom, exact: list[Any], found: list[Any]) -> None:
+    """Fine-tuning mends much, but not a layer that has far too few bits."""
+    losses = {
+        number: float((a - b).std(correction=0) / a.std(dim=0, correction=0).square().mean().sqrt())
+        for number, (a, b) in enumerate(zip(exact, found, strict=True))
+        if torch.is_tensor(a)
+        and a.shape == b.shape
+        and not isinstance(network.steps[number].rows, int)
+    }
+    large = [number for number, loss in losses.items() if loss > _LARGE_LOSS]
+    for output in network.given:
+        if output.step in large:
+            console.print(
+                f"Quantizing changes {output.name} by {losses[output.step]:.0%} of its spread, "
+                f"from layer {network.steps[large[0]].layer} on. Fine-tune it; if that is not "
+                "enough, give that layer more bits, or take the logarithm of long-tailed inputs."
+            )
+
+
+def _packed(samples: Iterable[Data], inputs: Inputs) -> tuple[Tensor, Tensor]:
+    singles = (
+        each for x in samples for each in (x.to_data_list() if isinstance(x, Batch) else [x])
+    )
+    events = [getattr(each, "x", None) for each in islice(singles, _MOST_SAMPLES)]
     if not all(torch.is_tensor(x) and x.shape[1:] == (len(inputs.fields),) for x in events):
         raise L1gnnError(
             f"The samples must be a list of events, each a Data whose x has a column for each of "
@@ -111,12 +173,12 @@ def _traced(
     ends = {name: last_step(tensor) for name, tensor in tensors.items()}
     if all(node.is_graph for node in ends.values()):
         raise L1gnnError("The model must return some features, and not graphs alone.")
-    nodes = simplified(list(ends.values()))
+    nodes = simplified(list(ends.values()), inputs.fields)
     place: dict[Any, Any] = {"nodes": "nodes", "event": "event"} | {
         x: n for n, x in enumerate(nodes)
     }
     steps = [
-        dict(Step.model_construct(**vars(node)))
+        {name: getattr(node, name) for name in ("op", "layer", "width", "options")}
         | {"inputs": [place[each] for each in node.inputs], "rows": place[node.rows]}
         for node in nodes
     ]
@@ -144,8 +206,8 @@ def _filled(config: CustomConfig, nodes: Sequence[Node]) -> Custom:
     if len(set(network.output_names)) < len(network.output_names):
         raise L1gnnError(f"Two of the outputs {', '.join(network.output_names)} have one name.")
     for layer, node in zip(network.layers, nodes, strict=True):
-        if isinstance(layer, qnn.Dense):
-            layer.linear.weight.copy_(node.weight)
+        if isinstance(layer, qnn.Balanced):
+            layer.linear.weight.copy_(node.weight / layer.gains)
             layer.linear.bias.copy_(node.bias)
     return network.eval()
 
@@ -170,27 +232,3 @@ def _check_same(model: torch.nn.Module, network: Custom, x: Tensor, batch: Tenso
                 f"The model's {output.name} is not what its traced steps give. It may change a "
                 "slice of a tensor in place, or depend on the number of nodes or events in a batch."
             )
-
-
-def _with_whole_periods(config: CustomConfig) -> CustomConfig:
-    """Each period as the nearest whole number of its graph's finest step."""
-    steps, finest = [], list[list[float]]()
-    for step in config.steps:
-        given = [finest[number] for number in step.inputs]
-        if step.op == "input":
-            own = [field.step for field in config.inputs.fields]
-        elif step.op == "columns":
-            own = [given[0][column] for column in step.options["columns"]]
-        elif step.op == "concat":
-            own = [each for part in given for each in part]
-        else:
-            least = np.min(given, axis=0) if given and step.op in _EXACT else np.ones(step.width)
-            own = (least * np.abs(step.options.get("factors", 1))).tolist()
-        if step.op in GRAPHS and given:
-            periods = [
-                round(each / min(given[0])) * min(given[0]) for each in step.options["periods"]
-            ]
-            step = step.model_copy(update={"options": step.options | {"periods": periods}})
-        steps.append(step)
-        finest.append(own)
-    return config.model_copy(update={"steps": tuple(steps)})

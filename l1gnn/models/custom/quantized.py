@@ -24,10 +24,13 @@ class Quantized(torch.nn.Module):
         self.network, self._twin = network, [twin]  # in a list, since it is not trained
 
     def forward(self, x: Any, batch: Tensor | None = None) -> Any:
+        events = getattr(x, "num_graphs", 1)  # only a Batch knows of empty events at its end
         x, batch = (x, batch) if torch.is_tensor(x) else (x.x, x.batch)
         batch = x.new_zeros(len(x), dtype=torch.long) if batch is None else batch
         config = self.network.config
-        values = self.network.values(x, _valid(batch, config.inputs.capacity))
+        if x.shape[1:] != (fields := len(config.inputs.fields),):
+            raise L1gnnError(f"`x` needs a column for each of the {fields} fields.")
+        values = self.network.values(x, _valid(batch, config.inputs.capacity, events))
         found = {}
         for output in config.outputs:
             step, value = config.steps[output.step], values[output.step]
@@ -42,8 +45,8 @@ class Quantized(torch.nn.Module):
         return tuple(found.values()) if config.returns == "tuple" else next(iter(found.values()))
 
 
-def _valid(batch: Tensor, capacity: int) -> Tensor:
-    if (valid := event_mask(batch, capacity)).shape[1] > capacity:
+def _valid(batch: Tensor, capacity: int, events: int = 1) -> Tensor:
+    if (valid := event_mask(batch, capacity, events)).shape[1] > capacity:
         raise L1gnnError(
             f"An event has {valid.shape[1]} nodes, and the capacity is {capacity}. "
             "`Inputs.load` cuts events as they are cut for the firmware."

@@ -8,12 +8,13 @@ from graphlib import TopologicalSorter
 import torch
 
 from l1gnn.errors import L1gnnError
+from l1gnn.fixed import Field
 from l1gnn.models.custom.values import Node
 
 _MOVES_VALUES = ("columns", "concat", "fetch", "max")
 
 
-def simplified(outputs: Sequence[Node]) -> list[Node]:
+def simplified(outputs: Sequence[Node], fields: Sequence[Field]) -> list[Node]:
     """Every step that the outputs need, each after its inputs. The nodes change in place."""
     nodes = _in_order(outputs)
     users = Counter([*(each for node in nodes for each in node.inputs), *outputs])
@@ -27,14 +28,7 @@ def simplified(outputs: Sequence[Node]) -> list[Node]:
             raw.add(node)
     positive: set[Node] = set()
     for node in _in_order(outputs):
-        keeps_sign = node.op in ("add", "mul", "sum", "mean", *_MOVES_VALUES)
-        is_square = node.op == "mul" and node.inputs[0] is node.inputs[1]
-        if (
-            node.op == "relu"
-            or node.options.get("relu")
-            or is_square
-            or (keeps_sign and positive >= {*node.inputs})
-        ):
+        if _is_positive(node, positive, fields):
             positive.add(node)
         _add_quantizer(node, raw, positive)
     return list(_named_graphs(_in_order(outputs)))
@@ -59,6 +53,13 @@ def _absorb(node: Node, source: Node, raw: set[Node]) -> None:
     if node.op == "relu":
         node.op, node.weight, node.bias = "dense", source.weight, source.bias
         node.options = source.options | {"relu": True}
+    elif (
+        node.op == "function"
+        and source_scales
+        and _is_uniform(source)
+        and "scale" not in node.options
+    ):
+        node.options |= {"scale": float(source.weight[0, 0]), "shift": float(source.bias[0])}
     # Raw fields differ by orders of magnitude, so their scaling stays apart from the next weights.
     elif node.op == "dense" and (scales or (source_scales and source.inputs[0] not in raw)):
         node.weight, node.bias = node.weight @ source.weight, node.weight @ source.bias + node.bias
@@ -68,6 +69,20 @@ def _absorb(node: Node, source: Node, raw: set[Node]) -> None:
     node.inputs, node.layer = source.inputs, node.layer if source_scales else source.layer
 
 
+def _is_uniform(scaling: Node) -> bool:
+    return len(scaling.weight.diagonal().unique()) == len(scaling.bias.unique()) == 1
+
+
+def _is_positive(node: Node, positive: set[Node], fields: Sequence[Field]) -> bool:
+    if node.op == "input" or (node.op == "columns" and node.inputs[0].op == "input"):
+        return not any(fields[n].signed for n in node.options.get("columns", range(len(fields))))
+    if node.op == "mul" and node.inputs[0] is node.inputs[1]:
+        return True
+    if node.op in ("add", "mul", "sum", "mean", *_MOVES_VALUES):
+        return positive >= {*node.inputs}
+    return node.op == "relu" or (node.op == "dense" and bool(node.options.get("relu")))
+
+
 def _is_shift(node: Node) -> bool:
     if node.op != "dense" or node.options != {"diagonal": True} or node.bias.any():
         return False
@@ -75,7 +90,9 @@ def _is_shift(node: Node) -> bool:
 
 
 def _add_quantizer(node: Node, raw: set[Node], positive: set[Node]) -> None:
-    if node.op in ("sum", "mean"):
+    if node.op == "function":
+        node.options["relu"] = node.inputs[0] in positive
+    elif node.op in ("sum", "mean"):
         node.options = {"relu": node in positive}
     elif node.op in ("radius_graph", "knn_graph") and (x := node.inputs[0]) not in raw:
         if any(node.options["periods"]):

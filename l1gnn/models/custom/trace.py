@@ -15,7 +15,8 @@ from torch.utils._pytree import tree_leaves
 from torch_geometric.data import Data
 
 from l1gnn.errors import L1gnnError
-from l1gnn.models.custom.operations import HANDLERS, Call
+from l1gnn.models.custom.call import Call
+from l1gnn.models.custom.operations import HANDLERS
 from l1gnn.models.custom.values import Index, Members, Node, Refused, UnsupportedError, Value
 
 _OF_SHAPE_ALONE = ("new_zeros", "new_ones", "zeros_like", "ones_like")
@@ -35,22 +36,45 @@ _HINTS = {
     "softmax": "; let the model return logits",
     "log_softmax": "; let the model return logits",
     "layer_norm": "; batch norm has one",
+    "ne": "; for self-loops, make the graph with loop=True and the layer with add_self_loops=False",
     "knn": "; use l1gnn.nn.knn_graph",
     "radius": "; use l1gnn.nn.radius_graph",
 }
 
 
+class _Events(Data):  # type: ignore[misc]
+    """Stands in for a `Batch`."""
+
+    @property
+    def num_graphs(self) -> int:
+        return int(self.batch.max()) + 1
+
+    batch_size = num_graphs
+
+
 def run(model: torch.nn.Module, x: Tensor, batch: Tensor) -> Any:
-    """A model takes `x` and `batch`, or one `Data` that holds them."""
-    if len(inspect.signature(model.forward).parameters) == 1:
-        return model(Data(x=x, batch=batch))
-    return model(x, batch)
+    """A model takes `x` and `batch`, `x` alone, or one `Data` that holds them."""
+    names = list(inspect.signature(model.forward).parameters)
+    if "edge_index" in names:
+        raise L1gnnError(
+            "The firmware builds its own graph, so the model's forward must take `x` and `batch`, "
+            "and make its edge_index with l1gnn.nn.radius_graph, knn_graph or complete_graph."
+        )
+    alone = x if names[:1] in (["x"], ["input"]) else _Events(x=x, batch=batch)
+    try:
+        return model(x, batch) if names[1:] else model(alone)
+    except (RuntimeError, TypeError, ValueError, AttributeError, LookupError, ImportError) as error:
+        hint = " l1gnn.nn has graphs that need no extension." * isinstance(error, ImportError)
+        raise L1gnnError(
+            f"The model fails when it is given `x` of {x.shape[1]} fields and `batch`: "
+            f"{error}{hint}"
+        ) from error
 
 
 def trace(model: torch.nn.Module, x: Tensor, batch: Tensor) -> tuple[Any, Callable[[Any], Node]]:
     """What the model returns, and the way to find the last step of any tensor in that."""
-    x, batch, tracer = x.clone(), batch.clone(), _Tracer()
-    tracer.note(x, Node("input", "input", [], "nodes", x.shape[1]))
+    x, batch, tracer = x.clone(), batch.clone(), _Tracer(x.shape[1])
+    tracer.note(x, tracer.start)
     tracer.note(batch, Index("nodes", None))
     with ExitStack() as hooks:
         for name, module in list(model.named_modules())[1:]:
@@ -63,8 +87,9 @@ def trace(model: torch.nn.Module, x: Tensor, batch: Tensor) -> tuple[Any, Callab
 
 
 class _Tracer(TorchFunctionMode):
-    def __init__(self) -> None:
+    def __init__(self, fields: int) -> None:
         super().__init__()
+        self.start = Node("input", "input", [], "nodes", fields)
         self.modules: list[str] = []
         self._values: dict[int, tuple[Tensor, Value]] = {}  # a tensor that is kept keeps its id
 
@@ -107,7 +132,10 @@ class _Tracer(TorchFunctionMode):
         try:
             if refused or name not in HANDLERS:
                 raise UnsupportedError(f"has no form in firmware{_HINTS.get(name, '')}")
-            found = HANDLERS[name](Call(function, tuple(given), named, result, layer, self.known))
+            named = {"dim" if key == "axis" else key: value for key, value in named.items()}
+            given = (*given, *(named.pop(key) for key in ("input", "other") if key in named))
+            call = Call(function, given, named, result, layer, self.known, self.start)
+            found = HANDLERS[name](call)
             parts, reason = found if isinstance(found, list) else [found], "gives places"
         except UnsupportedError as error:
             parts, reason = [], str(error)

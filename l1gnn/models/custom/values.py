@@ -39,12 +39,20 @@ class Index:
     rows: Domain
     member: int | None
 
+    @property
+    def groups(self) -> tuple[Domain, Domain]:
+        """Which rows it collects, and at which."""
+        if self.member is not None and (self.member, getattr(self.rows, "order", 0)) != (1, 2):
+            raise UnsupportedError("collects rows at something other than their targets or events")
+        return self.rows, "event" if self.member is None else "nodes"
+
 
 @dataclass(frozen=True)
 class Count:
     """How many rows an index sends to each node or event."""
 
     index: Index
+    is_clamped: bool = False
 
 
 @dataclass(frozen=True)
