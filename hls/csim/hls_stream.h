@@ -14,6 +14,10 @@ class byte_ring {
     size_t room = 0, first = 0, used = 0;
 
   public:
+#ifdef L1GNN_STREAMS_END_WITH_THREAD // static ones last as long as the process, and need no guard
+    ~byte_ring() { free(bytes); }
+#endif
+
     bool empty() const { return !used; }
 
     __attribute__((noinline)) void *pushed(size_t size) {

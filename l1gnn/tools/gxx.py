@@ -17,16 +17,21 @@ from l1gnn.tools.programs import compiler, run
 _FLAGS = ("-std=c++14", "-O1", "-w", "-fPIC", "-fvisibility=hidden")
 
 
+def ap_types() -> Path:
+    """AMD's open headers for integers of any width, which come with hls4ml."""
+    hls4ml = find_spec("hls4ml")
+    assert hls4ml
+    return Path(str(hls4ml.origin)).parent / "templates" / "vivado" / "ap_types"
+
+
 class HlsLibrary:
     """The project in `folder` as a shared library, compiled once for each content."""
 
     def __init__(self, folder: Path, design: Design) -> None:
-        hls4ml = find_spec("hls4ml")
-        assert hls4ml
-        ap_types = Path(str(hls4ml.origin)).parent / "templates" / "vivado" / "ap_types"
         self._folder, self._design = folder.absolute(), design
         sources = (f"src/{design.top}.cpp", "bridge.cpp")
-        self.path = self._built("model.so", *_FLAGS, "-Icsim", f"-I{ap_types}", "-shared", *sources)
+        includes = "-Icsim", f"-I{ap_types()}"
+        self.path = self._built("model.so", *_FLAGS, *includes, "-shared", *sources)
 
     def play(self, beats: Beats) -> Results:
         """The results of the valid beats. C simulation has no clocks, so theirs are zero."""
