@@ -27,6 +27,19 @@ class StageInfo(Settings):
     sources: tuple[str, ...] = ()  # the stages that feed it
 
 
+# What a board puts around the core: its collectors, and its output link with that link's word.
+LINKS_IN = StageInfo(name="links", layer="links", kind="gtt_links", start=0, latency=170)
+LINK_OUT = StageInfo(name="link_out", layer="link_out", kind="gtt_link_out", start=0, latency=1)
+EVENT_CLOCKS = 54
+OUTPUT_WORD = (
+    *(Field(name, 1, False) for name in ("accept", "overflow", "misaligned")),
+    Field("unused", 13, False),
+    Field("tracks", 16, False),
+    Field("score", 32, False, -12),
+)
+SCORE_STEP = OUTPUT_WORD[-1].step
+
+
 class Expected(Settings):
     """What a net, times `scale`, is on every valid row: `offset` plus the `terms`, rounded down.
 
@@ -75,6 +88,15 @@ class RowFields(Settings):
         return self.slots * sum(field.bits for field in self.fields)
 
 
+class WordCuts(Settings):
+    """Limits on the codes of absolute values. A track passes below those of `rinv` and `tanl`,
+    and is displaced from that of `d0` up."""
+
+    rinv: int
+    tanl: int
+    d0: int
+
+
 class Design(Settings):
     """The ports and the schedule of a design. `probes` are in the network's order.
 
@@ -96,12 +118,38 @@ class Design(Settings):
     stages: tuple[StageInfo, ...]
     probes: tuple[Probe, ...]
     geometry: Geometry | None
+    board: WordCuts | None = None  # the core then sits behind a board's collectors
     model_sha256: str = ""  # of the model.onnx that it was built from
     files: tuple[InnerPath, ...] = ()  # all that l1gnn wrote beside this file
 
     @property
     def top(self) -> str:
         return f"{self.name}_top"
+
+    @property
+    def outermost(self) -> str:
+        """The module that is synthesised."""
+        return f"{self.name}_board" if self.board else self.top
+
+    @property
+    def whole_latency_cycles(self) -> int:
+        return self.latency_cycles + bool(self.board) * (LINKS_IN.latency + LINK_OUT.latency)
+
+    @property
+    def whole_stages(self) -> tuple[StageInfo, ...]:
+        if not self.board:
+            return self.stages
+        core = (
+            each.model_copy(
+                update={
+                    "start": each.start + LINKS_IN.latency,
+                    "sources": each.sources or (LINKS_IN.name,),
+                }
+            )
+            for each in self.stages
+        )
+        last = {"start": LINKS_IN.latency + self.latency_cycles, "sources": (self.stages[-1].name,)}
+        return (LINKS_IN, *core, LINK_OUT.model_copy(update=last))
 
     @property
     def capacity(self) -> int:

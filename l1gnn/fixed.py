@@ -34,9 +34,16 @@ class Field:
 
 def to_codes(values: ArrayLike, fields: Sequence[Field]) -> NDArray[np.int64]:
     """The nearest code of each value along the last axis; ties go to even, extremes saturate."""
-    low, high = np.array([field.codes for field in fields]).T
-    steps = np.asarray(values) / np.array([field.step for field in fields])
-    return np.clip(np.rint(steps), low, high).astype(np.int64)  # type: ignore[no-any-return]
+    return _nearest(values, fields).astype(np.int64)
+
+
+def _nearest(values: ArrayLike, fields: Sequence[Field]) -> NDArray[np.floating]:
+    """Steps are powers of two and codes have 24 bits at most, so float32 values lose nothing."""
+    low, high, step = np.array([(*field.codes, field.step) for field in fields], np.float32).T
+    with np.errstate(over="ignore"):
+        steps: NDArray[np.floating] = np.asarray(values) / step
+    np.rint(np.minimum(np.maximum(steps, low, out=steps), high, out=steps), out=steps)
+    return steps
 
 
 def to_values(codes: ArrayLike, fields: Sequence[Field]) -> NDArray[np.float32]:
@@ -46,4 +53,4 @@ def to_values(codes: ArrayLike, fields: Sequence[Field]) -> NDArray[np.float32]:
 
 def snap(values: ArrayLike, fields: Sequence[Field]) -> NDArray[np.float32]:
     """The nearest values that the fields can hold."""
-    return to_values(to_codes(values, fields), fields)
+    return to_values(_nearest(values, fields) + 0, fields)  # which makes -0 a plain 0

@@ -16,12 +16,13 @@ from l1gnn.data.frames import Frames, Framing, TrackFraming
 from l1gnn.data.jets.events import PAPER_SELECTION
 from l1gnn.data.jets.frames import JetFraming
 from l1gnn.data.layout import Layout
+from l1gnn.data.level1.frames import WORD_FIELDS, Links, WordFraming
 from l1gnn.data.nodes import NodeFraming
 from l1gnn.errors import L1gnnError
 from l1gnn.executor import Executor, Tensors, shape_of
 from l1gnn.files import check_readable
 from l1gnn.ops.base import DOMAIN, QONNX_DOMAIN
-from l1gnn.settings import Selection, Settings, stamped_json
+from l1gnn.settings import TRACKER, Selection, Settings, stamped_json
 
 FORMAT_VERSION = 1
 OUTPUTS = ("score", "accept")
@@ -40,12 +41,14 @@ class Stamp(Settings):
     data: Layout | None = None
     any_nodes: bool = False  # rather than tracks or jets
     keep: str | None = None
+    links: Links | None = None  # the nodes are track words on a board's links
 
     @staticmethod
     def of(framing: Framing, **known: Any) -> "Stamp":
         if isinstance(framing, NodeFraming):
             return Stamp(data=framing.layout, any_nodes=True, keep=framing.keep, **known)
         assert isinstance(framing, TrackFraming | JetFraming)
+        known |= {"links": framing.links} if isinstance(framing, WordFraming) else {}
         return Stamp(data=framing.layout, selection=Selection(**dict(framing.selection)), **known)
 
     def write(self, model: onnx.ModelProto) -> None:
@@ -123,6 +126,10 @@ class Reference:
             return NodeFraming(*shape, keep=stamp.keep)
         if any(field.name == "btag" for field in readers[nodes]):
             return JetFraming(*shape, selection=stamp.selection or PAPER_SELECTION)
+        if readers[nodes] == WORD_FIELDS:
+            return WordFraming(
+                *shape, selection=stamp.selection or TRACKER, links=stamp.links or Links()
+            )
         return TrackFraming(*shape, selection=stamp.selection or Selection())
 
     @cached_property

@@ -82,6 +82,9 @@ class Selection(Settings):
     max_abs_eta: float = Field(default=2.0, gt=0)
 
 
+TRACKER = Selection(max_abs_eta=2.4)  # all that Level-1 tracking finds
+
+
 class Chip(Settings):
     """What a whole FPGA has, and on how many dies (SLRs)."""
 

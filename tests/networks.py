@@ -3,11 +3,13 @@
 import numpy as np
 import torch
 
+from l1gnn.data.level1.links import on_links
 from l1gnn.data.sample import write_sample
 from l1gnn.data.tracks import DELPHES_BRANCHES, Tracks
 from l1gnn.models.calibrate import quantize
 from l1gnn.models.config import checked_config
 from l1gnn.models.kinds import new_model
+from l1gnn.models.llp.config import WordConfig
 
 
 def random_tracks(rng, counts):
@@ -31,7 +33,11 @@ def llpnet(settings, seed=0):
     for dense in model.dense_layers.values():
         torch.nn.init.kaiming_normal_(dense.linear.weight)
         dense.prune(0.3)
+    if hasattr(model, "verdict"):  # or its ReLU may give zero for every event
+        model.verdict.linear.weight.data.abs_().div_(config.capacity)
     tracks = random_tracks(np.random.default_rng(seed), [config.capacity] * 8)
+    if isinstance(config, WordConfig):
+        tracks = on_links(tracks)
     return quantize(model, config, [model.framing.frame(tracks)]) if config.quantization else model
 
 
@@ -76,6 +82,7 @@ def random_llpnet(seed):
 
 TINY = {"capacity": 8, "network": {"width": 4, "latent": 3}}
 TINY_TAGGER = TINY | {"model": "llpnet-tagger"}
+TINY_GTT = TINY | {"model": "llpnet-gtt", "capacity": 24}
 
 
 def write_random_sample(path, counts, seed=0):

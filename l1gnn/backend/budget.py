@@ -8,11 +8,13 @@ from math import ceil
 
 from pydantic import BaseModel
 
+from l1gnn.backend.board import around
 from l1gnn.backend.cost import resources
 from l1gnn.backend.lower import lower
 from l1gnn.backend.network import Graph, Network, Search
 from l1gnn.backend.passes.factor_edges import factor_edges
 from l1gnn.backend.stream_graph import Stage, StreamGraph, build_stream_graph
+from l1gnn.design import EVENT_CLOCKS
 from l1gnn.errors import L1gnnError
 from l1gnn.settings import MAX_LANES, Budget, Target
 
@@ -36,11 +38,15 @@ class Plan:
     lanes: int
     beats: int
     graph: StreamGraph
+    around: dict[str, Figures]  # the layers of a board
 
     @cached_property
     def figures(self) -> Figures:
         clocks: Figures = {"latency_cycles": self.graph.latency, "interval_cycles": self.beats}
-        return clocks | resources(self.graph.stages)
+        core = clocks | resources(self.graph.stages)
+        return {
+            n: x + sum(each.get(n, 0) for each in self.around.values()) for n, x in core.items()
+        }
 
     @cached_property
     def layers(self) -> dict[str, Figures]:
@@ -52,7 +58,7 @@ class Plan:
             name: {"latency_cycles": max(_end(s) for s in timed) - timed[0].start, **resources(own)}
             for name, own in stages.items()
             if (timed := [stage for stage in own if stage.work.latency])
-        }
+        } | self.around
 
     def strains(self, budget: Budget) -> Figures:
         """Each figure that is over its limit, as a multiple of that."""
@@ -90,10 +96,10 @@ class Plan:
         return max(self.layers, key=lambda layer: self.layers[layer][name])
 
 
-def best_plan(network: Network, target: Target) -> Plan:
+def best_plan(network: Network, target: Target, *, on_board: bool = False) -> Plan:
     """The first that keeps the budget; or else the one that misses the fewest limits, by least."""
     budget, tried = target.budget, []
-    for plan in _plans(network, target):
+    for plan in _plans(network, target, on_board):
         if not plan.strains(budget):
             return plan
         tried.append(plan)
@@ -104,28 +110,32 @@ def _end(stage: Stage) -> int:
     return stage.start + stage.work.latency
 
 
-def _plans(network: Network, target: Target) -> Iterator[Plan]:
+def _plans(network: Network, target: Target, on_board: bool) -> Iterator[Plan]:
     uses_tables = any(isinstance(each, Search) and not each.in_window for each in network)
-    for lanes in _lane_choices(network, target):
+    for lanes in _lane_choices(network, target, on_board):
         for spare_memory in (False, True):
             circuit = lower(factor_edges(network, spare_memory=spare_memory), lanes)
             graph = build_stream_graph(circuit, target.budget.logic_levels)
-            yield (plan := Plan(lanes, ceil(network.capacity / lanes), graph))
+            layers = around(lanes) if on_board else {}
+            yield (plan := Plan(lanes, ceil(network.capacity / lanes), graph, layers))
             if not uses_tables or "bram36" not in plan.strains(target.budget):
                 break
 
 
-def _lane_choices(network: Network, target: Target) -> list[int]:
+def _lane_choices(network: Network, target: Target, on_board: bool) -> list[int]:
     """First those that keep the interval: the fewest first, and of them those that divide the
     capacity, since others leave lanes of the last beat empty."""
     capacity, has_ring = network.capacity, any(type(each) is Graph for each in network)
     possible = [
         lanes
         for lanes in range(1, MAX_LANES + 1)
-        if ceil(capacity / lanes) >= _MIN_BEATS and not (has_ring and capacity % lanes)
+        if ceil(capacity / lanes) >= _MIN_BEATS
+        and not (has_ring and capacity % lanes)
+        and not (on_board and capacity > lanes * EVENT_CLOCKS)
     ]
     if not possible or target.lanes not in (None, *possible):
         rule = " A complete graph's must divide the capacity." * has_ring
+        rule += f" On a board it may have {EVENT_CLOCKS} at most." * on_board
         raise L1gnnError(
             f"A capacity of {capacity} nodes cannot have {target.lanes or 'any'} lanes: a frame "
             f"needs {_MIN_BEATS} beats or more.{rule} These would do: {possible}."

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from l1gnn.backend.board import check_fits
 from l1gnn.backend.budget import Plan, best_plan
 from l1gnn.backend.network import Linear, Network, Search, Sorted
 from l1gnn.backend.primitives import Primitive
 from l1gnn.backend.stream_graph import StreamGraph
-from l1gnn.design import Design, Geometry, Probe, StageInfo
+from l1gnn.design import Design, Geometry, Probe, StageInfo, WordCuts
 from l1gnn.settings import Target
 
 
@@ -24,10 +25,12 @@ class Firmware:
         return self.plan.graph
 
 
-def schedule(network: Network, name: str, target: Target) -> Firmware:
+def schedule(network: Network, name: str, target: Target, board: WordCuts | None) -> Firmware:
     """Lower a network onto lanes and clocks."""
-    plan = best_plan(network, target)
+    plan = best_plan(network, target, on_board=bool(board))
     graph = plan.graph
+    if board:
+        check_fits(graph.result)
     writers = {stream: stage.name for stage in graph.stages for stream in stage.outputs}
     design = Design(
         name=name,
@@ -54,6 +57,7 @@ def schedule(network: Network, name: str, target: Target) -> Firmware:
         ),
         probes=_probes(graph),
         geometry=_geometry(network),
+        board=board,
     )
     return Firmware(plan, design)
 

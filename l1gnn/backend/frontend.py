@@ -119,6 +119,24 @@ def typed_model(model_graph: Any, outputs: Sequence[str]) -> Model:
     return Model(inputs, constants, tuple(nodes), tuple(outputs))
 
 
+def direct_model(model: Any) -> Model:
+    """The same from an ONNX model that hls4ml has accepted, without the time to import that."""
+    from l1gnn.executor import constants_of, shape_of
+
+    constants = {n: np.array(x, np.float64, ndmin=1) for n, x in constants_of(model).items()}
+    inputs = {x.name: tuple(shape_of(x)[1:]) for x in model.graph.input if x.name not in constants}
+    nodes, aliases = [], dict[str, str]()
+    for node in model.graph.node:
+        sources = tuple(aliases.get(name, name) for name in node.input)
+        if node.op_type == "Identity":
+            aliases[node.output[0]] = sources[0]
+        else:
+            attributes = {each.name: _attribute(each) for each in node.attribute}
+            op_type = node.op_type.removeprefix("Int")
+            nodes.append(Node(op_type, node.name, sources, tuple(node.output), attributes))
+    return Model(inputs, constants, tuple(nodes), tuple(x.name for x in model.graph.output))
+
+
 def _op_type(layer: Any) -> str:
     match layer.class_name:
         case "GraphOperator":

@@ -8,6 +8,33 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
+from l1gnn.cli import cms
+from l1gnn.cli.options import (
+    Against,
+    Background,
+    BtagBranch,
+    BtagThreshold,
+    Clock,
+    Columns,
+    Config,
+    Data,
+    Device,
+    Events,
+    Folder,
+    Lanes,
+    Model,
+    Output,
+    OutputFolder,
+    Part,
+    Scheduler,
+    Signal,
+    TargetName,
+    Threshold,
+    Training,
+    Tree,
+    Validation,
+    Workers,
+)
 from l1gnn.errors import L1gnnError, OverBudgetError
 
 if TYPE_CHECKING:
@@ -22,42 +49,6 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Model = Annotated[
-    str,
-    Argument(help="A shipped model such as llpnet, a trained model's file, or a QONNX file."),
-]
-Output = Annotated[Path, Option("--output", "-o", help="The file to write.")]
-Folder = Annotated[Path, Argument(help="A folder from `l1gnn synth`.")]
-Data = Annotated[
-    list[Path] | None,
-    Option(help="Files of events to verify on; else a shipped sample."),
-]
-Events = Annotated[list[Path], Argument(help="ROOT, HDF5 or Parquet files of events.")]
-Config = Annotated[str, Argument(help="A YAML config, or a shipped one such as llpnet-wp1.")]
-Training = Annotated[list[Path], Option(help="Events to train on; for LLPNet, background.")]
-Validation = Annotated[
-    list[Path] | None, Option(help="Events to judge the training by; else some are held out.")
-]
-Signal = Annotated[list[Path] | None, Option(help="The events that a tagger is to accept.")]
-Background = Annotated[list[Path] | None, Option(help="Minimum bias that l1gnn did not generate.")]
-Workers = Annotated[int | None, Option(help="Local Dask workers; else one for each core.")]
-Scheduler = Annotated[str | None, Option(help="A Dask cluster's address, such as tcp://host:8786.")]
-Device = Annotated[str, Option(help="A PyTorch device, such as cuda.")]
-BtagBranch = Annotated[str | None, Option(help="NanoAOD's b-tag score; else the first usable.")]
-BtagThreshold = Annotated[
-    float | None, Option(help="The score above which a jet is tagged; else the medium point.")
-]
-Tree = Annotated[str | None, Option(help="Which of a ROOT file's trees of jets to read.")]
-Columns = Annotated[
-    Path | None, Option(help="A YAML file with the names and units of your files' columns.")
-]
-Against = Annotated[Path | None, Option(help="An earlier build's folder, to list what changed.")]
-TargetName = Annotated[
-    str | None, Option(help="A YAML file of part, clock and budget, or a shipped one; else vu13p.")
-]
-Lanes = Annotated[int | None, Option(help="Nodes per clock; else the fewest that keep the budget.")]
-Part = Annotated[str | None, Option(help="The FPGA; else the target's.")]
-Clock = Annotated[float | None, Option(help="The clock; else the target's.")]
 _OVER_BUDGET = 3  # 1 is an error or a mismatch, and 2 a wrong command line
 _FILE_LISTS = ("--data", "--validation", "--training", "--signal", "--background")
 
@@ -171,7 +162,7 @@ def threshold(
 def scan(
     config: Config,
     data: Training,
-    output: Annotated[Path, Option("--output", "-o", help="The folder to write.")],
+    output: OutputFolder,
     trials: Annotated[int | None, Option(help="For HyPER, the trials to reach; else 20.")] = None,
     signal: Signal = None,
     validation: Validation = None,
@@ -218,9 +209,7 @@ def predict(
     files: Events,
     output: Output,
     engine: Literal["reference", "brevitas", "hls", "rtl"] = "reference",
-    threshold: Annotated[
-        float | None, Option(help="Accept scores above this; else the model's own.")
-    ] = None,
+    threshold: Threshold = None,
     btag_branch: BtagBranch = None,
     btag_threshold: BtagThreshold = None,
     tree: Tree = None,
@@ -385,6 +374,10 @@ def report(folder: Folder, against: Against = None) -> None:
 
     changes = change_lines(write_report(folder, against=against))
     print(*changes, f"Report: {folder / 'report.html'}", sep="\n")
+
+
+for _command in (cms.reconstruct, cms.patterns, cms.compare, cms.emulator):
+    app.command()(_command)
 
 
 @app.command()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from l1gnn.cli.table import table
-from l1gnn.physics.trigger.counts import CUTS
+from l1gnn.physics.trigger.counts import DESCRIPTIONS
 from l1gnn.physics.trigger.figures import AtRate, TriggerEvaluation, WorkingPoint
 from l1gnn.physics.trigger.grid import GridScan
 
@@ -37,7 +37,7 @@ def _at_rate(found: AtRate) -> Iterator[str]:
     yield f"Network: {threshold_line(found.network)}"
     points: dict[str, WorkingPoint | None] = {"Network": found.network}
     for number, (name, cut) in enumerate(found.counting_cuts.items(), 1):
-        yield f"Cut {number}: {cut.threshold + 1:g} or more {CUTS[name]} give {cut.rate}."
+        yield f"Cut {number}: {cut.threshold + 1:g} or more {DESCRIPTIONS[name]} give {cut.rate}."
         points[f"Cut {number}"] = cut
     points["99.9% rejection"] = found.at_999_rejection
     rows: list[Sequence[object]] = [

@@ -10,11 +10,10 @@ from l1gnn.data.tracks import DELPHES_BRANCHES
 from l1gnn.errors import L1gnnError
 
 
-def delphes_spans(path: Path, events: int) -> list[range]:
-    """Runs of so many events; none if the file has no tree of tracks."""
+def delphes_events(path: Path) -> int:
+    """None if the file has no tree of tracks."""
     with open_root(path) as file:
-        total = getattr(file.get("Delphes"), "num_entries", 0)
-    return [range(start, min(start + events, total)) for start in range(0, total, events)]
+        return getattr(file.get("Delphes"), "num_entries", 0)
 
 
 def read_delphes(

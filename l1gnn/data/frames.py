@@ -89,7 +89,8 @@ class Framing(ABC):
         """The kept objects in their order, with a column for each field."""
         valid = np.arange(self.capacity) < objects.counts[:, None]
         nodes = np.zeros((*valid.shape, len(self.fields)), np.float32)
-        nodes[valid] = snap(np.stack(columns, axis=-1)[kept], self.fields)
+        rows = snap(np.stack(columns).T, self.fields)  # by column, which is quicker
+        nodes[valid] = rows if kept.all() else rows[kept]
         return Frames(nodes, valid, objects.counts > self.capacity)
 
 
@@ -101,6 +102,10 @@ class TrackFraming(Framing):
     @property
     def quantities(self) -> set[str]:
         return {"pt", "eta", *(field.name for field in self.fields)}
+
+    def tracks(self, path: Path, span: range | None = None, *others: str) -> Iterator[Tracks]:
+        """A file's events, with the quantities that frames need and any `others`."""
+        return read_tracks(path, self.quantities | {*others}, span, self.layout)
 
     def selected(self, tracks: Tracks) -> Tracks:
         pt, eta, cuts = tracks.columns["pt"], tracks.columns["eta"], self.selection
@@ -117,4 +122,4 @@ class TrackFraming(Framing):
 
     def read(self, paths: Sequence[Path]) -> Iterator[Frames]:
         for path in paths:
-            yield from map(self.frame, read_tracks(path, self.quantities, layout=self.layout))
+            yield from map(self.frame, self.tracks(path))

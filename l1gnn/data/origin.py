@@ -13,6 +13,7 @@ Split = Literal["train", "validation", "test"]
 # Columns with a list for each crossing: the places in the pool of its pile-up interactions, and
 # the parton pT of all its interactions that reach the lowest QCD bin.
 POOL_PLACES, PT_HATS = "pool_places", "pt_hats_gev"
+RESPONSE = "response"  # in the stamp of a sample of Level-1 tracks
 
 
 class Origin(Settings):
@@ -43,5 +44,5 @@ def read_origin(path: Path) -> Origin | None:
         return None
     with explaining_damage(path):
         stamp = read_stamp(path)
-    stamp.pop("format_version", None)
+    stamp = {key: value for key, value in stamp.items() if key not in ("format_version", RESPONSE)}
     return Origin.checked(stamp, path) if "pool_size" in stamp else None

@@ -1,34 +1,39 @@
 """Tracks from any file that l1gnn reads, checked."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import awkward as ak
 import numpy as np
 
-from l1gnn.data.delphes import delphes_spans, read_delphes
+from l1gnn.data.delphes import delphes_events, read_delphes
 from l1gnn.data.formats import explaining_damage
 from l1gnn.data.layout import Layout
+from l1gnn.data.level1.ntuple import is_ntuple, ntuple_events
 from l1gnn.data.own import is_ours, own_or_known, read_columns
 from l1gnn.data.sample import read_sample, sample_spans
 from l1gnn.data.tracks import DELPHES_BRANCHES, UNITS, Tracks, stored_columns
 from l1gnn.errors import L1gnnError
 from l1gnn.files import check_readable, file_format
 
-_CHUNK_EVENTS = 1_000
+CHUNK_EVENTS = 1_000
 
 
 def track_spans(path: Path, events: int, layout: Layout | None = None) -> list[range]:
     """Runs of about so many events that `read_tracks` can read by themselves."""
     check_readable(path)
-    spans = {"root": delphes_spans, "parquet": sample_spans}.get(file_format(path) or "")
+    if layout and not is_ours(path):
+        return []
     with explaining_damage(path):
-        return spans(path, events) if spans and (not layout or is_ours(path)) else []
+        if (kind := file_format(path)) != "root":
+            return sample_spans(path, events) if kind == "parquet" else []
+        total = ntuple_events(path) if is_ntuple(path) else delphes_events(path)
+    return [range(start, min(start + events, total)) for start in range(0, total, events)]
 
 
 def count_events(path: Path, layout: Layout | None = None) -> int:
     """From the file's header; one without is read."""
-    if spans := track_spans(path, _CHUNK_EVENTS, layout):
+    if spans := track_spans(path, CHUNK_EVENTS, layout):
         return spans[-1].stop
     return sum(map(len, read_tracks(path, {"pt"}, layout=layout)))
 
@@ -43,9 +48,17 @@ def read_tracks(
             f"Tracks have no quantity {', '.join(unknown)}; there are "
             f"{', '.join(DELPHES_BRANCHES)} and dt."
         )
-    events = span.start if span else 0
-    own = _own_chunks(path, names, layout) if layout else None
-    for chunk in own_or_known(path, own, _chunks(path, names, span)):
+    known = _all_checked(_chunks(path, names, span), path, span.start if span else 0)
+    yield from own_or_known(path, own_tracks(path, names, layout) if layout else None, known)
+
+
+def own_tracks(path: Path, names: Sequence[str], layout: Layout) -> Iterator[Tracks]:
+    layout.check(UNITS)
+    yield from _all_checked(map(ak.Array, read_columns(path, layout, names)), path, 0)
+
+
+def _all_checked(chunks: Iterator[ak.Array], path: Path, events: int) -> Iterator[Tracks]:
+    for chunk in chunks:
         tracks = _checked(chunk, path, events)
         events += len(tracks)
         yield tracks
@@ -53,18 +66,17 @@ def read_tracks(
         raise L1gnnError(f"{path} holds no events.")
 
 
-def _own_chunks(path: Path, names: list[str], layout: Layout) -> Iterator[ak.Array]:
-    layout.check(UNITS)
-    yield from map(ak.Array, read_columns(path, layout, names))
-
-
 def _chunks(path: Path, names: list[str], span: range | None) -> Iterator[ak.Array]:
     kind = file_format(path)
+    if is_ntuple(path):
+        raise L1gnnError(
+            f"{path} holds Level-1 tracks, which have no true production point; use llpnet-gtt."
+        )
     with explaining_damage(path):
         if kind == "root":
-            yield from read_delphes(path, names, _CHUNK_EVENTS, span)
+            yield from read_delphes(path, names, CHUNK_EVENTS, span)
         elif kind == "parquet":
-            yield from map(ak.from_arrow, read_sample(path, names, _CHUNK_EVENTS, span=span))
+            yield from map(ak.from_arrow, read_sample(path, names, CHUNK_EVENTS, span=span))
         else:
             raise L1gnnError(
                 f"{path} is neither a Delphes ROOT file nor a Parquet sample, and this model "

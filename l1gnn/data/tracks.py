@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,13 +31,13 @@ UNITS |= dict.fromkeys(("x", "y", "z", "d0", "z0"), "mm") | {"phi": "rad", "phi_
 class Tracks:
     """The tracks of consecutive events; event `i` owns the next `counts[i]` rows of each column."""
 
-    columns: Mapping[str, NDArray[np.float32]]
+    columns: Mapping[str, NDArray[Any]]
     counts: NDArray[np.int64]
 
     def __len__(self) -> int:
         return len(self.counts)
 
-    @property
+    @cached_property
     def event(self) -> NDArray[np.int64]:
         """The event that each track belongs to."""
         return np.repeat(np.arange(len(self)), self.counts)
@@ -43,13 +45,14 @@ class Tracks:
     def quantity(self, name: str) -> NDArray[np.float32]:
         """A stored column, or `dt`: the production point's distance from the beam line."""
         if name == "dt":
-            return np.hypot(self.columns["x"], self.columns["y"])
+            return np.asarray(np.hypot(self.columns["x"], self.columns["y"]))
         return self.columns[name]
 
     def select(self, keep: NDArray[np.bool_]) -> "Tracks":
         """The same events with only the tracks that `keep` marks."""
-        counts = np.bincount(self.event[keep], minlength=len(self))
-        return Tracks({name: column[keep] for name, column in self.columns.items()}, counts)
+        rows = np.flatnonzero(keep)
+        counts = np.diff(np.searchsorted(rows, np.cumsum(self.counts)), prepend=0)
+        return Tracks({name: x.take(rows, axis=0) for name, x in self.columns.items()}, counts)
 
 
 def stored_columns(quantities: set[str]) -> list[str]:

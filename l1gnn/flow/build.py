@@ -16,10 +16,10 @@ from l1gnn.flow.performance import performance
 from l1gnn.flow.vendor import run_vendor
 from l1gnn.flow.verify import verify
 from l1gnn.folder import add_files
-from l1gnn.reference import Reference, read_qonnx
+from l1gnn.reference import read_qonnx
 from l1gnn.report.figures import Capacity, Digest, Provenance, Report, Resources
 from l1gnn.report.page import report_files
-from l1gnn.report.ports import ports
+from l1gnn.report.ports import board_ports, ports
 from l1gnn.report.vendor import VendorRun, VendorTool
 from l1gnn.tools.programs import compiler, tool
 from l1gnn.tools.yosys import synthesise
@@ -36,10 +36,10 @@ def build(
 ) -> Report:
     """Verify and synthesise the design in `folder`, made from `source`, and write its report."""
     design, model = Design.read(folder), read_qonnx(folder / "model.onnx")
-    exact = reference_form(Reference(model))
+    exact = reference_form(model)
     brevitas, in_float, digests = _trained(source)
     with ThreadPoolExecutor() as pool:
-        synthesising = pool.submit(synthesise, folder / "rtl", design.top)
+        synthesising = pool.submit(synthesise, folder / "rtl", design.outermost)
         verification = verify(folder, data, brevitas.run if brevitas else None)
         graph, limits = measure_limits(model, data)
         physics = list(performance(exact, in_float, data))
@@ -54,7 +54,7 @@ def build(
         capacity=Capacity(nodes=design.capacity, lanes=design.lanes, beats=design.beats),
         latency_cycles=verification.latency_cycles,
         interval_cycles=verification.interval_cycles,
-        scheduled_latency_cycles=design.latency_cycles,
+        scheduled_latency_cycles=design.whole_latency_cycles,
         timing_source=f"the RTL, simulated by {' '.join(tool('verilator').version.split()[:2])}",
         logic_levels=synthesis.total.logic_levels,
         longest_carry_chain_bits=synthesis.longest_carry_chain_bits,
@@ -69,6 +69,7 @@ def build(
         limits=limits,
         physics=physics,
         ports=ports(design),
+        board_ports=board_ports(design),
         node_fields=list(design.node_fields),
         threshold_field=design.threshold_field,
         default_threshold=exact.threshold,

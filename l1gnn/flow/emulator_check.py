@@ -12,12 +12,15 @@ from numpy.typing import NDArray
 
 from l1gnn.backend.writers.emulator import EmulatorSources
 from l1gnn.data.frames import Frames
+from l1gnn.data.level1.frames import WordFraming
+from l1gnn.data.level1.links import link_words, valid_tracks
 from l1gnn.design import Design
 from l1gnn.errors import L1gnnError
 from l1gnn.files import cached_folder, digest
 from l1gnn.fixed import snap
 from l1gnn.reference import Reference
 from l1gnn.stimulus.corners import corner_events
+from l1gnn.stimulus.link_corners import occupancies
 from l1gnn.tools.programs import compiler
 
 Outputs = dict[str, NDArray[np.float32]]
@@ -74,15 +77,31 @@ class NodeEvent:
         instance.call("give_nodes", nodes.ctypes, ctypes.c_long(len(nodes)), flag, threshold)
 
 
+@dataclass(frozen=True)
+class WordEvent:
+    """The same for an event as track words, each with its link after it."""
+
+    name: str
+    tracks: NDArray[np.uint32]
+    threshold: float
+    expected: Outputs
+
+    def give(self, instance: Instance) -> None:
+        count, threshold = ctypes.c_long(len(self.tracks)), ctypes.c_double(self.threshold)
+        instance.call("give_tracks", self.tracks.ctypes, count, threshold)
+
+
 def check(sources: EmulatorSources, folder: Path, reference: Reference) -> None:
     with closing(Instance(sources, folder)) as instance:
-        for event in node_events(sources.design, reference):
+        for event in (word_events if sources.design.board else node_events)(
+            sources.design, reference
+        ):
             event.give(instance)
             instance.call("predict")
             compare(event, instance.result())
 
 
-def compare(event: NodeEvent, result: Outputs) -> None:
+def compare(event: NodeEvent | WordEvent, result: Outputs) -> None:
     for name, expected in event.expected.items():
         if len(wrong := np.flatnonzero(result[name] != np.ravel(expected))):
             raise L1gnnError(
@@ -120,6 +139,25 @@ def node_events(design: Design, reference: Reference) -> Iterator[NodeEvent]:
         thresholds = np.full(len(frames), own or 0.0)
         for event in _events(reference, names, frames, frames.nodes.astype(np.float64), thresholds):
             yield event if own is None else replace(event, threshold=np.nan)
+
+
+def word_events(design: Design, reference: Reference) -> Iterator[WordEvent]:
+    """The links' corner events and the shipped sample, link by link."""
+    framing, own = reference.framing, reference.stamp.threshold
+    assert isinstance(framing, WordFraming)
+    corners = valid_tracks(np.stack(list(occupancies(design.capacity, framing.cuts))))
+    (sample,) = replace(framing, layout=None).tracks(*framing.samples)
+    for source, tracks in (("corner cases", corners), ("shipped sample", sample)):
+        frames = framing.frame(tracks)
+        outputs = reference.outputs(frames, framing.thresholds(own or 0, len(frames)))
+        outputs["overflow"] = frames.overflow.astype(np.float32)
+        words = link_words(tracks)
+        links = np.indices((*words.shape[1:-1], 1), np.uint32)[0]
+        for number, event in enumerate(words):
+            listed = np.concatenate([event, links], axis=-1).reshape(-1, 4)
+            expected = {output: rows[number] for output, rows in outputs.items()}
+            threshold = 0 if own is None else np.nan
+            yield WordEvent(f"{number} of the {source}", listed, threshold, expected)
 
 
 def _events(

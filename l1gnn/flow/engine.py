@@ -6,8 +6,10 @@ from functools import partial
 from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
+import onnx
 from numpy.typing import NDArray
 
+from l1gnn.backend.evaluator import Evaluator
 from l1gnn.data.frames import Frames, Framing
 from l1gnn.data.jets.tops import TOP_OUTPUTS
 from l1gnn.design import Design
@@ -15,8 +17,8 @@ from l1gnn.errors import L1gnnError
 from l1gnn.flow.export import compiled
 from l1gnn.flow.model_files import ModelFile
 from l1gnn.reference import Reference, read_qonnx
-from l1gnn.settings import Target
 from l1gnn.stimulus.words import run_frames
+from l1gnn.target import read_target
 
 if TYPE_CHECKING:
     from l1gnn.models.base import Model
@@ -45,7 +47,7 @@ def load_form(model: ModelFile, name: EngineName) -> Form:
         raise L1gnnError(f"There is no engine '{name}'; use {', '.join(get_args(EngineName))}.")
     if name == "brevitas":  # the one form that a float model has too
         return trained_form(model.trained())
-    form = reference_form(Reference(read_qonnx(model.qonnx())))
+    form = reference_form(read_qonnx(model.qonnx()))
     return form if name == "reference" else replace(form, run=_firmware(model, name))
 
 
@@ -65,16 +67,17 @@ def trained_form(model: "Model") -> Form:
     return Form(partial(outputs, model), *known, bool(model.config.quantization))
 
 
-def reference_form(reference: Reference) -> Form:
+def reference_form(model: onnx.ModelProto) -> Form:
+    reference = Reference(model)
     known = reference.framing, reference.output_names, reference.stamp.threshold
-    return Form(reference.outputs, *known, reference.stamp.rate_khz)
+    return Form(Evaluator(model), *known, reference.stamp.rate_khz)
 
 
 def _firmware(model: ModelFile, name: EngineName) -> Engine:
     from l1gnn.flow.rtl import RtlModel
     from l1gnn.tools.gxx import HlsLibrary
 
-    folder = compiled(model, Target())
+    folder = compiled(model, read_target(model.default_target))
     design = Design.read(folder)
     form = HlsLibrary(folder / "hls", design) if name == "hls" else RtlModel(folder / "rtl", design)
     return partial(run_frames, design, form.play)

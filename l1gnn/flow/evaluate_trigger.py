@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from l1gnn.cluster import Cluster
+from l1gnn.data.level1.frames import WordFraming
 from l1gnn.errors import L1gnnError
 from l1gnn.flow.scoring import Columns, Scorer
-from l1gnn.physics.trigger.counts import CUTS
+from l1gnn.physics.trigger.counts import CUTS, RIVAL_CUTS
 from l1gnn.physics.trigger.figures import AtRate, FileFigures, Separation, TriggerEvaluation
 from l1gnn.physics.trigger.plots import write_plots
 from l1gnn.physics.trigger.rates import COLLISION_RATE_KHZ, Background
@@ -54,7 +55,9 @@ def evaluate_trigger(
         unweighted = separation(inclusive, results)
         evaluation.at_rate = _at_rate(background, unweighted, results, rate_khz, form.threshold)
         if plots:
-            title = f"{evaluation.model} ({evaluation.arithmetic}), true production points"
+            on_words = isinstance(form.framing, WordFraming)
+            tracks = "Level-1 track words" if on_words else "true production points"
+            title = f"{evaluation.model} ({evaluation.arithmetic}), {tracks}"
             write_plots(plots, title, evaluation.at_rate, unweighted)
     return evaluation
 
@@ -72,6 +75,11 @@ def separation(
     return Separation(background, {sample: found[column] for sample, found in results.items()})
 
 
+def best_rival(background: Background, results: Mapping[Sample, Columns], rate_khz: float) -> str:
+    """The count that takes the most of these very signals, which can only flatter it."""
+    return max(RIVAL_CUTS, key=lambda name: separation(background, results, name).merit(rate_khz))
+
+
 def _at_rate(
     background: Background,
     unweighted: Separation,
@@ -79,14 +87,18 @@ def _at_rate(
     rate_khz: float,
     own_threshold: float,
 ) -> AtRate:
-    stitched = {column: separation(background, results, column) for column in ("score", *CUTS)}
+    counted = next(iter(results.values()))
+    cuts = [name for name in CUTS if name in counted]
+    if RIVAL_CUTS.keys() <= counted.keys():
+        cuts.append(best_rival(background, results, rate_khz))
+    stitched = {column: separation(background, results, column) for column in ("score", *cuts)}
     reaches_999 = unweighted.background.lowest_rate_khz <= _RATE_AT_999_KHZ
     return AtRate(
         requested_khz=rate_khz,
         network=stitched["score"].at_rate(rate_khz),
         own_threshold=stitched["score"].at_threshold(own_threshold),
         counting_cuts={
-            cut: stitched[cut].at_threshold(stitched[cut].within(rate_khz)) for cut in CUTS
+            cut: stitched[cut].at_threshold(stitched[cut].within(rate_khz)) for cut in cuts
         },
         at_999_rejection=unweighted.at_rate(_RATE_AT_999_KHZ) if reaches_999 else None,
         auc=unweighted.auc(),

@@ -20,7 +20,8 @@ from l1gnn.flow.model_files import ModelFile
 from l1gnn.flow.scoring import Scorer
 from l1gnn.models.config import write_config
 from l1gnn.models.llp.config import Grid, LLPNetConfig, TaggerConfig
-from l1gnn.models.llp.encoder import THRESHOLD_FIELD, TRACK_FIELDS
+from l1gnn.models.llp.front import THRESHOLD_FIELD
+from l1gnn.models.llp.true_tracks import TRACK_FIELDS
 from l1gnn.models.score import one_thread
 from l1gnn.models.train import train
 from l1gnn.physics.trigger import grid_plots

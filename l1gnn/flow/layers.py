@@ -18,8 +18,8 @@ _PATHS_LISTED = 5
 def layers(design: Design, synthesis: Synthesis, model: onnx.ModelProto) -> list[Layer]:
     """Those that take any time. A layer's figures include the delay lines in front of it."""
     found, widths, sources = [], _widths(model), _sources(design)
-    for name in dict.fromkeys(stage.layer for stage in design.stages if stage.latency):
-        stages = [stage for stage in design.stages if stage.layer == name]
+    for name in dict.fromkeys(stage.layer for stage in design.whole_stages if stage.latency):
+        stages = [stage for stage in design.whole_stages if stage.layer == name]
         costs = [synthesis.stages[each.name] for each in stages if each.name in synthesis.stages]
         used = sum((Counter(cost.resources) for cost in costs), Counter[str]())
         first = min(stage.start for stage in stages if stage.latency)
@@ -52,7 +52,7 @@ def _sources(design: Design) -> dict[str, set[str]]:
     """The layers that feed each, looking through stages that are only wiring."""
     behind: dict[str, set[str]] = {}
     sources: dict[str, set[str]] = defaultdict(set)
-    for stage in design.stages:
+    for stage in design.whole_stages:
         feeding = {layer for source in stage.sources for layer in behind[source]}
         behind[stage.name] = {stage.layer} if stage.latency else feeding
         sources[stage.layer] |= feeding if stage.latency else set()

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Literal
 from l1gnn.data.layout import GivenLayout, Layout, read_layout
 from l1gnn.errors import L1gnnError
 from l1gnn.files import cached_folder, digest, file_format, toolkit_digest
-from l1gnn.shipped import find_model
+from l1gnn.shipped import BOARD_TARGET, OWN_TARGETS, TARGETS, find_model
 
 if TYPE_CHECKING:
     from l1gnn.models.base import Model
+
+_FOR_A_BOARD = "board"  # a mark beside an export, which spares an unchanged build from loading it
 
 
 @dataclass(frozen=True)
@@ -30,12 +32,26 @@ class ModelFile:
 
     @property
     def fastest_engine(self) -> Literal["reference", "brevitas"]:
-        return "reference" if self.is_qonnx else "brevitas"
+        """Only Brevitas runs a model that is in float, or cannot become firmware."""
+        try:
+            self.qonnx()
+        except L1gnnError:
+            if self.is_qonnx:
+                raise
+            return "brevitas"
+        return "reference"
 
     def qonnx(self) -> Path:
         """The model as a QONNX file that the backend can compile exactly."""
         key = digest(toolkit_digest(), self.path, repr(self.layout))
         return cached_folder("exports", key, self._export) / "model.onnx"
+
+    @property
+    def default_target(self) -> str:
+        """A board, and a shipped model, may have a budget of their own."""
+        if self.qonnx().with_name(_FOR_A_BOARD).exists():
+            return BOARD_TARGET
+        return OWN_TARGETS.get(self.path, TARGETS[0])
 
     def trained(self) -> "Model":
         from l1gnn.models.store import load_model
@@ -59,7 +75,8 @@ class ModelFile:
 
     def _export(self, folder: Path) -> None:
         from l1gnn.backend.convert import check_compilable
-        from l1gnn.reference import Stamp, read_qonnx
+        from l1gnn.data.level1.frames import WordFraming
+        from l1gnn.reference import Reference, Stamp, read_qonnx
 
         if self.is_qonnx:
             model = read_qonnx(self.path)
@@ -70,4 +87,6 @@ class ModelFile:
 
             model = to_qonnx(self.trained())
         check_compilable(model)
+        if isinstance(Reference(model).framing, WordFraming):
+            (folder / _FOR_A_BOARD).touch()
         (folder / "model.onnx").write_bytes(model.SerializeToString())

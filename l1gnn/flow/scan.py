@@ -9,6 +9,7 @@ from l1gnn.files import Files, as_paths, check_all_readable
 from l1gnn.flow.grid_scan import ScanData, scan_grid
 from l1gnn.models.config import AnyConfig, read_config
 from l1gnn.models.hyper.config import HyperConfig
+from l1gnn.models.llp.config import WordConfig
 from l1gnn.physics.trigger.grid import GridScan
 
 if TYPE_CHECKING:
@@ -48,6 +49,8 @@ def scan(
 
         trials = DEFAULT_TRIALS if trials is None else trials
         return search(config, data, validation, Path(output), inputs, trials=trials, device=device)
+    if isinstance(config, WordConfig):
+        raise L1gnnError(f"`scan` has no grid for {config.model}; train each config by itself.")
     with Cluster(workers, scheduler) as cluster:
         return scan_grid(
             config, ScanData(data, signal, validation), Path(output), inputs, device, cluster

@@ -17,7 +17,7 @@ from l1gnn.data.jets.options import JetReading
 from l1gnn.data.jets.read import read_jets
 from l1gnn.data.jets.tops import JET_OUTPUTS, Tops
 from l1gnn.data.nodes import NodeFraming
-from l1gnn.data.read import read_tracks, track_spans
+from l1gnn.data.read import track_spans
 from l1gnn.flow.engine import EngineName, Form, load_form, load_twin
 from l1gnn.flow.model_files import ModelFile
 from l1gnn.flow.row_columns import listed
@@ -102,14 +102,11 @@ class Scorer:
             return
         assert isinstance(framing, TrackFraming)
         if not self.counts:
-            yield from map(
-                self._run,
-                map(framing.frame, read_tracks(path, framing.quantities, span, framing.layout)),
-            )
+            yield from map(self._run, map(framing.frame, framing.tracks(path, span)))
             return
         from l1gnn.physics.trigger.counts import QUANTITIES, counting_cuts
 
-        for tracks in read_tracks(path, framing.quantities | QUANTITIES, span, framing.layout):
+        for tracks in framing.tracks(path, span, *QUANTITIES):
             yield self._run(framing.frame(tracks)) | counting_cuts(framing.selected(tracks))
 
     def _run(self, frames: Frames, *in_file: NDArray[Any]) -> Columns:

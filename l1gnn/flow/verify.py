@@ -1,7 +1,7 @@
 """Co-simulation: every form of a written design against the Python reference, bit for bit."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from l1gnn.backend.evaluator import Evaluator
 from l1gnn.data.frames import Frames
 from l1gnn.data.layout import GivenLayout, read_layout
 from l1gnn.design import Design
@@ -19,6 +20,7 @@ from l1gnn.flow.engine import Engine
 from l1gnn.flow.probes import first_differing_layers, probed_streams
 from l1gnn.flow.rtl import RtlModel
 from l1gnn.flow.tally import Tally, contrast, differences
+from l1gnn.flow.verify_board import FORM, BoardVerifier
 from l1gnn.folder import add_files, settle
 from l1gnn.progress import console, progress
 from l1gnn.reference import Reference, read_qonnx
@@ -31,7 +33,7 @@ from l1gnn.stimulus.words import encode
 from l1gnn.tools.gxx import HlsLibrary
 
 WAVEFORM = "mismatch.vcd"
-_BREVITAS, _HLS, _RTL = "Brevitas", "HLS C++", "RTL"
+_BREVITAS, _QONNX, _HLS, _RTL = "Brevitas", "QONNX", "HLS C++", "RTL"
 
 
 def verify(
@@ -54,14 +56,17 @@ def verify(
         raise L1gnnError(
             f"{model} is not the model that this design was built from; synthesise it."
         )
-    reference = Reference(read_qonnx(model))
+    reference = Reference(qonnx := read_qonnx(model))
+    engines = ({_BREVITAS: brevitas} if brevitas else {}) | {_QONNX: Evaluator(qonnx)}
     if columns is not None:
         reference.framing = replace(reference.framing, layout=read_layout(columns))
     data = list(reference.framing.samples) if data is None else as_paths(data)
     events = reference.framing.count(data)
-    tally = Tally([_BREVITAS] * bool(brevitas) + ["QONNX", _HLS, _RTL])
+    tally = Tally([*engines, _HLS, _RTL] + [FORM] * bool(design.board))
     try:
-        _Verifier(folder, design, reference, brevitas, tally).check_all(data, events)
+        _Verifier(folder, design, reference, engines, tally).check_all(data, events)
+        if design.board:
+            BoardVerifier(folder, design, reference, tally).check_all(data)
     except L1gnnError as error:  # or the file of an earlier run would still say that all is well
         tally.check("co-simulation", "runs to its end").failures.append(str(error))
         _keep(folder, JUNIT, junit_xml(design.name, tally.report.checks))
@@ -86,11 +91,11 @@ class _Verifier:
         folder: Path,
         design: Design,
         reference: Reference,
-        brevitas: Engine | None,
+        engines: Mapping[str, Engine],
         tally: Tally,
     ) -> None:
         self.folder, self.design, self.reference = folder, design, reference
-        self.brevitas, self.tally, self.report = brevitas, tally, tally.report
+        self.engines, self.tally, self.report = engines, tally, tally.report
         with ThreadPoolExecutor() as pool:
             hls = pool.submit(HlsLibrary, folder / "hls", self.design)
             self.rtl, self.hls = RtlModel(folder / "rtl", self.design), hls.result()
@@ -142,13 +147,13 @@ class _Verifier:
 
     def _check_forms(self, events: Events, scenario: Scenario, rtl: Results) -> None:
         self._check_ports(events, scenario, rtl)
-        if self.brevitas:
-            check = self.tally.check(_BREVITAS, scenario.name)
-            words = encode(self.design, self.brevitas(events.frames, events.thresholds))
+        for form, run in self.engines.items():  # QONNX's is the quick one, which `predict` runs
+            check = self.tally.check(form, scenario.name)
+            words = encode(self.design, run(events.frames, events.thresholds))
             for event in np.flatnonzero((wrong := words != events.words).any(axis=1)).tolist():
                 beat = event, wrong[event].argmax()
                 how = contrast(self.design, words[beat], events.words[beat])
-                self._fail(check, events, event, f"Brevitas gives {how}")
+                self._fail(check, events, event, f"{form} gives {how}")
 
     def _check_ports(self, events: Events, scenario: Scenario, rtl: Results) -> None:
         self.tally.played(scenario.name)

@@ -8,15 +8,23 @@ import yaml
 from l1gnn.errors import L1gnnError
 from l1gnn.files import replacing
 from l1gnn.models.hyper.config import HyperConfig
-from l1gnn.models.llp.config import LLPNetConfig, TaggerConfig
+from l1gnn.models.llp.config import (
+    AnyTrackConfig,
+    GttAutoencoderConfig,
+    GttConfig,
+    LLPNetConfig,
+    TaggerConfig,
+)
 from l1gnn.models.settings import FORMAT_VERSION
 from l1gnn.shipped import find_config
 from l1gnn.yaml_file import read_yaml
 
-AnyConfig = HyperConfig | LLPNetConfig | TaggerConfig
+AnyConfig = HyperConfig | AnyTrackConfig
 _CONFIGS: dict[str, type[AnyConfig]] = {
     "hyper": HyperConfig,
     "llpnet": LLPNetConfig,
+    "llpnet-gtt": GttConfig,
+    "llpnet-gtt-autoencoder": GttAutoencoderConfig,
     "llpnet-tagger": TaggerConfig,
 }
 

@@ -95,7 +95,7 @@ class Run:
         """Leave `model` with the weights of its best epoch after pruning has finished."""
         settings, optimisers = self.task.settings, self._optimisers(model, rate)
         plateau = {"factor": settings.plateau_factor, "patience": settings.plateau_patience}
-        schedules = {name: ReduceLROnPlateau(each, **plateau) for name, each in optimisers.items()}  # type: ignore[arg-type]
+        schedules = {name: ReduceLROnPlateau(each, **plateau) for name, each in optimisers.items()}
         parts: dict[str, Any] = {"model": model, **optimisers}
         parts |= {name.replace("optimiser", "schedule"): each for name, each in schedules.items()}
         state = self.phases.setdefault(phase, {"epoch": 0, "best_loss": float("inf")})

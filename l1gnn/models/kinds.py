@@ -19,6 +19,8 @@ from l1gnn.models.llp.task import LLPNetTask, TaggerTask
 _KINDS: dict[str, tuple[Any, Any]] = {
     "hyper": (HyPER, HyperTask),
     "llpnet": (LLPNet, LLPNetTask),
+    "llpnet-gtt": (Tagger, TaggerTask),
+    "llpnet-gtt-autoencoder": (LLPNet, LLPNetTask),
     "llpnet-tagger": (Tagger, TaggerTask),
 }
 
@@ -35,7 +37,7 @@ def new_task(
 ) -> Task[Any, Any]:
     supervised = isinstance(model, Tagger)
     if signal and not supervised:
-        raise L1gnnError(f"--signal is for llpnet-tagger; {model.config.model} takes only --data.")
+        raise L1gnnError(f"--signal is for the taggers; {model.config.model} takes only --data.")
     files = (data, validation, signal) if supervised else (data, validation)
     task: Task[Any, Any] = _KINDS[model.config.model][1](model, *files)
     return task

@@ -9,6 +9,7 @@ from itertools import combinations
 import numpy as np
 
 from l1gnn.ops.base import Operator, Tensor
+from l1gnn.ops.events import kept
 from l1gnn.ops.searches import NO_NEIGHBOUR
 
 MEMBERS = 3
@@ -39,6 +40,7 @@ def distinct_turns(capacity: int, order: int) -> Tensor:
     return np.array([capacity // _turns(shape, capacity).count(shape) for shape in shapes])
 
 
+@cache
 def side_edges(capacity: int, source: int, target: int) -> Tensor:
     """`[node, slot]`: the edge between two members of each triplet, counted through all nodes."""
     members = hyperedge_members(capacity)
@@ -66,7 +68,7 @@ class CompleteGraph(Operator):
 def _hyperedges(valid: Tensor, order: int) -> Tensor:
     members = hyperedge_members(valid.shape[1], order)
     is_new = members[..., 0] < distinct_turns(valid.shape[1], order)
-    return np.where((valid != 0)[:, members].all(axis=-1) & is_new, members[..., 0], NO_NEIGHBOUR)
+    return np.where((valid != 0).T[members.T].all(axis=0).T & is_new, members[..., 0], NO_NEIGHBOUR)
 
 
 class Triplets(Operator):
@@ -85,6 +87,17 @@ class Quadruplets(Operator):
         return _hyperedges(valid, 4)
 
 
+def at_places(nodes: Tensor, places: Tensor) -> Tensor:
+    """`nodes[:, places]`, with events innermost in memory."""
+    return np.asarray(nodes.T.take(places.T, axis=1).T)
+
+
+def at_sides(edges: Tensor, source: int, target: int) -> Tensor:
+    events, capacity, slots, columns = edges.shape
+    node, slot = np.divmod(side_edges(capacity, source, target), slots)
+    return at_places(edges.reshape(events, -1, columns, order="F"), slot * capacity + node)
+
+
 class GatherMembers(Operator):
     """For each set of `order` nodes, the row of one of its members."""
 
@@ -93,8 +106,8 @@ class GatherMembers(Operator):
 
     @staticmethod
     def compute(nodes: Tensor, sets: Tensor, *, member: int, order: int = MEMBERS) -> Tensor:
-        rows = nodes[:, hyperedge_members(nodes.shape[1], order)[..., member]]
-        return np.where(sets[..., None] >= 0, rows, 0)
+        places = hyperedge_members(nodes.shape[1], order)[..., member]
+        return kept(at_places(nodes, places), sets >= 0)
 
 
 class GatherSides(Operator):
@@ -104,6 +117,4 @@ class GatherSides(Operator):
 
     @staticmethod
     def compute(edges: Tensor, triplets: Tensor, *, source: int, target: int) -> Tensor:
-        events, capacity, _, columns = edges.shape
-        rows = edges.reshape(events, -1, columns)[:, side_edges(capacity, source, target)]
-        return np.where(triplets[..., None] >= 0, rows, 0)
+        return kept(at_sides(edges, source, target), triplets >= 0)

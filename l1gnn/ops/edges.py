@@ -3,7 +3,7 @@
 import numpy as np
 
 from l1gnn.ops.base import Operator, Tensor
-from l1gnn.ops.events import largest, rounded_mean
+from l1gnn.ops.events import kept, largest, rounded_mean
 
 
 class GatherNodes(Operator):
@@ -15,9 +15,11 @@ class GatherNodes(Operator):
     def compute(nodes: Tensor, neighbours: Tensor, *, end: str) -> Tensor:
         events, places, channels = nodes.shape
         place = neighbours.astype(np.intp) if end == "source" else np.arange(places)[:, None]
-        row = np.where(neighbours >= 0, np.arange(events)[:, None, None] * places + place, -1)
-        rows = np.concatenate([nodes.reshape(-1, channels), np.zeros((1, channels), nodes.dtype)])
-        return rows.take(row, axis=0)
+        row = np.where(neighbours >= 0, place * events + np.arange(events)[:, None, None], -1)
+        # Column by column, with a zero at the end for the empty slots.
+        columns = np.zeros((channels, places * events + 1), nodes.dtype)
+        columns[:, :-1] = nodes.T.reshape(channels, -1)
+        return columns.take(row.T, axis=1).T
 
 
 class AggregateMax(Operator):
@@ -33,7 +35,7 @@ class AggregateSum(Operator):
 
     @staticmethod
     def compute(edges: Tensor, neighbours: Tensor) -> Tensor:
-        return np.asarray(np.where(neighbours[..., None] >= 0, edges, 0).sum(axis=-2))
+        return np.asarray(kept(edges, neighbours >= 0).sum(axis=-2))
 
 
 class AggregateMean(Operator):

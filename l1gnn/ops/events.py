@@ -1,5 +1,7 @@
 """Operators that give one row for each event, or hand it back to the event's other rows."""
 
+from functools import cache
+
 import numpy as np
 
 from l1gnn.ops.base import Operator, Tensor
@@ -8,6 +10,7 @@ from l1gnn.ops.rows import best_place
 RECIPROCAL_BITS = 17  # the unsigned width of a DSP's narrow input
 
 
+@cache
 def reciprocals(capacity: int, divisor: int) -> tuple[list[int], int]:
     """Codes of 1 / (count * divisor) for each count from 0 (which gives 0), and their exponent."""
     shift = RECIPROCAL_BITS - 1 + (divisor - 1).bit_length()
@@ -15,10 +18,15 @@ def reciprocals(capacity: int, divisor: int) -> tuple[list[int], int]:
     return [0, *(((2 << shift) + total) // (2 * total) for total in totals)], -shift
 
 
+def kept(rows: Tensor, present: Tensor) -> Tensor:
+    """`rows[..., row, column]` where `present[..., row]`, else zero; quicker than choosing."""
+    return np.asarray(rows * present.astype(rows.dtype)[..., None])
+
+
 def rounded_mean(rows: Tensor, present: Tensor, *, divisor: int, exponent: int) -> Tensor:
     """The mean of `rows[..., row, column]` where `present[..., row]`, as the firmware takes it."""
     codes, code_exponent = reciprocals(present.shape[-1], divisor)
-    total = np.where(present[..., None], rows, 0).sum(axis=-2, dtype=np.float64)
+    total = kept(rows, present).sum(axis=-2, dtype=np.float64)
     product = total * np.array(codes)[present.sum(axis=-1), None]
     mean: Tensor = np.floor(product * 2.0 ** (code_exponent - exponent)) * 2.0**exponent
     return mean.astype(np.float32)
@@ -26,8 +34,8 @@ def rounded_mean(rows: Tensor, present: Tensor, *, divisor: int, exponent: int) 
 
 def largest(rows: Tensor, present: Tensor) -> Tensor:
     """The largest of `rows[..., row, column]` where `present[..., row]`; zero if none is."""
-    top = np.where(present[..., None], rows, -np.inf).max(axis=-2)
-    return np.where(present.any(axis=-1, keepdims=True), top, 0)
+    lowered = (~present * np.float32(-1e38))[..., None]
+    return kept((rows + lowered).max(axis=-2), np.asarray(present.any(axis=-1)))
 
 
 def present_rows(mask: Tensor) -> Tensor:
@@ -37,7 +45,8 @@ def present_rows(mask: Tensor) -> Tensor:
 
 def _listed(rows: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
     """Each event's nodes, edges or triplets as one list, and which of them are present."""
-    return rows.reshape(len(rows), -1, rows.shape[-1]), present_rows(mask).reshape(len(rows), -1)
+    listed = rows.reshape(len(rows), -1, rows.shape[-1], order="F")
+    return listed, present_rows(mask).reshape(len(rows), -1, order="F")
 
 
 class GlobalMean(Operator):
@@ -56,7 +65,7 @@ class GlobalSum(Operator):
     @staticmethod
     def compute(rows: Tensor, mask: Tensor) -> Tensor:
         rows, present = _listed(rows, mask)
-        return np.asarray(np.where(present[..., None], rows, 0).sum(axis=1))
+        return np.asarray(kept(rows, present).sum(axis=1))
 
 
 class GlobalMax(Operator):

@@ -53,8 +53,8 @@ class Table(Operator):
 
     @staticmethod
     def compute(rows: Tensor, *, exponent: int, entries: Sequence[float] | Tensor) -> Tensor:
-        index = np.clip(np.floor(rows * 2.0**-exponent), 0, len(entries) - 1).astype(np.intp)
-        return np.asarray(entries, np.float32)[index]
+        index = np.clip(rows * 2.0**-exponent, 0, len(entries) - 1).astype(np.intp)
+        return np.asarray(entries, np.float32).take(index.T).T
 
 
 class WideMul(Operator):
@@ -83,6 +83,11 @@ class BestOf(Operator):
 
     @staticmethod
     def compute(rows: Tensor, *, groups: int) -> Tensor:
-        rows = rows.reshape(*rows.shape[:-1], groups, -1)
-        place = best_place(rows, np.ones(rows.shape[:-1], bool))
-        return np.take_along_axis(rows, place[..., None, None], axis=-2)[..., 0, :]
+        best, *rivals = np.split(rows, groups, axis=-1)
+        for rival in rivals:
+            wins: Tensor = np.zeros((), bool)
+            for column in reversed(range(best.shape[-1])):
+                new, old = rival[..., column], best[..., column]
+                wins = (new > old) | (new == old) & wins
+            best = best * ~wins[..., None] + rival * wins[..., None]
+        return best

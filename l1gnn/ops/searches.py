@@ -81,13 +81,13 @@ def _squared_distances(a: Tensor, b: Tensor, periods: Sequence[float]) -> Tensor
 
 def _window(points: Tensor, limit: float, neighbours: int, periods: Sequence[float]) -> Tensor:
     events, places, _ = points.shape
-    slots = np.full((events, places, neighbours + 1), NO_NEIGHBOUR)
+    slots = np.full((events, places, neighbours + 1), NO_NEIGHBOUR, np.int32, order="F")
     for slot, offset in enumerate(window_offsets(neighbours)):
-        start, stop = max(0, -offset), min(places, places - offset)
-        if start < stop:
-            others = points[:, start + offset : stop + offset]
-            near = _squared_distances(points[:, start:stop], others, periods) <= limit
-            slots[:, start:stop, slot] = np.where(near, np.arange(start, stop) + offset, -1)
+        if 0 <= offset < places:  # the slot before looks as far the other way
+            near = _squared_distances(points[:, : places - offset], points[:, offset:], periods)
+            near, counted = near <= limit, np.arange(1, places + 1, dtype=np.int32)
+            slots[:, : places - offset, slot] = near * counted[offset:] - 1
+            slots[:, offset:, max(slot - 1, 0)] = near * counted[: places - offset] - 1
     return slots
 
 

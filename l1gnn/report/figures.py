@@ -150,6 +150,7 @@ class Report(Settings):
     limits: Limits | None = None
     physics: list[Physics] = []
     ports: list[Port] = []
+    board_ports: list[Port] = []
     node_fields: list[Field]
     threshold_field: Field | None = None
     default_threshold: float | None = None

@@ -6,10 +6,12 @@ from l1gnn.errors import L1gnnError
 from l1gnn.files import check_readable
 
 SHIPPED = Path(__file__).parent
-TARGETS = ("vu13p", "vu13p-two-slrs", "vu9p")
-_OWN_TARGETS = {"llpnet-all-pairs": "vu13p-two-slrs"}
+TARGETS = ("vu13p", "vu13p-gtt", "vu13p-two-slrs", "vu9p")
+BOARD_TARGET = "vu13p-gtt"
+OWN_TARGETS = {SHIPPED / "llpnet-all-pairs.safetensors": "vu13p-two-slrs"}
 # Events to verify on when the user gives none.
 SAMPLE, JET_SAMPLE = SHIPPED / "llpnet-sample.parquet", SHIPPED / "hyper-sample.parquet"
+LEVEL1_SAMPLE = SHIPPED / "llpnet-gtt-sample.parquet"
 
 
 def shipped_names() -> list[str]:
@@ -27,11 +29,6 @@ def find_model(model: str | Path) -> Path:
         model = SHIPPED / f"{model}.safetensors"
     check_readable(Path(model))
     return Path(model)
-
-
-def default_target(model: str | Path) -> str:
-    """A shipped model may have a budget of its own."""
-    return TARGETS[0] if Path(model).is_file() else _OWN_TARGETS.get(str(model), TARGETS[0])
 
 
 def find_config(config: str | Path) -> Path:

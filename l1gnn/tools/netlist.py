@@ -67,17 +67,20 @@ class _Part:
 
 
 def measure(modules: Mapping[str, Any], top: str) -> Synthesis:
-    """`modules` is that entry of Yosys' JSON. The top's cells name their stage in an attribute."""
-    design = _Module(modules, top, {})
+    """`modules` is that entry of Yosys' JSON. An attribute names the stage of each cell of the top,
+    and of any core in it."""
+    design = _Module(modules, top, known := dict[str, _Part]())
+    cores = [cell["type"] for cell, _ in design.cells if "l1gnn_core" in cell["attributes"]]
     whole = design.summary()
     resources: dict[str, Counter[str]] = defaultdict(Counter)
     levels: Counter[str] = Counter()
     paths: dict[str, LogicPath | None] = defaultdict(lambda: None)
-    for cell, part in design.cells:
-        if stage := cell["attributes"].get("l1gnn_stage"):
-            resources[stage].update(part.resources)
-            levels[stage] = max(levels[stage], design.levels_into(cell, part))
-            paths[stage] = _deeper(paths[stage], part.path)
+    for module in (design, *(_Module(modules, name, known) for name in cores)):
+        for cell, part in module.cells:
+            if stage := cell["attributes"].get("l1gnn_stage"):
+                resources[stage].update(part.resources)
+                levels[stage] = max(levels[stage], module.levels_into(cell, part))
+                paths[stage] = _deeper(paths[stage], part.path)
     return Synthesis(
         total=Cost(resources=dict(whole.resources), logic_levels=whole.levels),
         stages={

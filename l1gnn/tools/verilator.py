@@ -89,7 +89,7 @@ class Simulator:
 
     def _control(self) -> str:
         """cocotb drives only the top's ports. With their ports kept, instances share their code."""
-        kernels = f"{self._top.removesuffix('_top')}_*"
+        kernels = f"{self._top.removesuffix('_top').removesuffix('_board')}_*"
         kept = ((self._top, "*"), (kernels, "s_*"), (kernels, "m_*"), ("l1gnn_*_cell", "*"))
         lines = [f'no_inline -module "{module}"' for module in (kernels, "l1gnn_*_cell")]
         lines += [f'public_flat_rd -module "{module}" -var "{name}"' for module, name in kept]

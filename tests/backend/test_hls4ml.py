@@ -11,6 +11,7 @@ from qonnx.util.cleanup import cleanup_model
 
 from l1gnn.backend import network as net
 from l1gnn.backend.convert import convert
+from l1gnn.backend.passes.factor_edges import factor_edges
 from l1gnn.backend.writers.rtl import rtl_sources
 from l1gnn.errors import L1gnnError
 from l1gnn.models.export import to_qonnx
@@ -89,7 +90,7 @@ def test_hls4mls_own_calls_work_on_a_cleaned_model(tmp_path):
 
 def test_edges_multiply_only_by_the_second_layer_and_the_edge_features(tmp_path):
     network = convert(to_qonnx(llpnet(TINY)), tmp_path, "net", Target()).network
-    on_edges = [t for t in network if t.domain is net.Domain.EDGES and t.layer == "encoder1"]
+    on_edges = [t for t in factor_edges(network) if t.domain.is_edges and t.layer == "encoder1"]
     first, second = (tensor for tensor in on_edges if isinstance(tensor, net.Linear))
     for source, weight in zip(first.inputs, first.weights, strict=True):
         assert source.width == 1 or np.isin(weight, (0, 1)).all()
@@ -125,7 +126,7 @@ def test_names_and_defaults_that_onnx_allows_change_no_firmware(tmp_path):
     assert written[0] == written[1]
 
 
-def test_a_capacity_that_cannot_keep_the_interval_still_compiles(tmp_path):
+def test_a_capacity_that_no_lanes_divide_keeps_the_interval(tmp_path):
     model = to_qonnx(llpnet(TINY | {"capacity": 122}))
     design = convert(model, tmp_path, "net", Target()).firmware.design
-    assert (design.lanes, design.beats) == (2, 61)
+    assert (design.lanes, design.beats, design.spare) == (3, 41, 1)

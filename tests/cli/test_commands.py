@@ -27,7 +27,7 @@ def test_train_export_and_predict_follow_each_other(l1gnn, tmp_path):
 @pytest.mark.parametrize(
     ("command", "reason"),
     [
-        ("predict lpnet cut.parquet -o out", "the shipped models are hyper, llpnet, llpnet-tagger"),
+        ("predict lpnet cut.parquet -o out", "the shipped models are hyper, llpnet, llpnet-all"),
         ("predict llpnet cut.parquet -o out", "cut.parquet is truncated"),
         ("predict llpnet cut.parquet -o cut.parquet", "also an input"),
         ("synth llpnet --data cut.parquet -o out", "cut.parquet is truncated"),

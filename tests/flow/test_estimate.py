@@ -23,13 +23,11 @@ def test_a_tighter_latency_gets_more_lanes_only_if_they_fit():
 
 def test_the_command_names_the_budget_that_would_do(l1gnn, tmp_path):
     (target := tmp_path / "t.yaml").write_text(
-        "part: xcvu13p\nclock_mhz: 360\n"
-        "budget: {latency_cycles: 234, interval_cycles: 20, lut: 1000}"
+        "part: xcvu13p\nclock_mhz: 360\nbudget: {latency_cycles: 234, interval_cycles: 20}"
     )
     done = l1gnn("estimate", "llpnet-tagger", "--target", target)
     assert done.returncode == 3, done.stderr
-    assert "interval_cycles must be 27, not 20." in done.stdout
-    assert "not 1,000. Layer encoder1 takes the most." in done.stdout
+    assert "interval_cycles must be 27, not 20. Layer input takes the most." in done.stdout
 
 
 def test_an_impossible_budget_is_refused_early_with_one_that_works(tmp_path, monkeypatch):

@@ -62,7 +62,7 @@ class TestPlantedFaults:
             0,
             "No mismatch among QONNX, HLS C++, RTL",
         )
-        assert list(junit(design).values()) == [None] * 12
+        assert list(junit(design).values()) == [None] * 13
         assert "junit.xml" in Design.read(design).files
 
     def test_a_read_only_folder_gets_its_verdict(self, design, monkeypatch):

@@ -73,6 +73,6 @@ def test_a_pickle_is_never_run(tmp_path):
             return (tmp_path / "ran").touch, ()
 
     (tmp_path / "m").write_bytes(pickle.dumps(Trap()))
-    with pytest.raises(L1gnnError, match="not a model"):
+    with pytest.raises(L1gnnError, match="not a trained model"):
         load_model(tmp_path / "m")
     assert not (tmp_path / "ran").exists()

@@ -12,7 +12,7 @@ from l1gnn.models.export import to_qonnx
 from l1gnn.models.kinds import new_task
 from l1gnn.models.llp.autoencoder import ReconstructionError
 from l1gnn.models.llp.config import Autoencoder
-from l1gnn.models.llp.encoder import Asinh
+from l1gnn.models.llp.front import Asinh
 from l1gnn.shipped import SAMPLE
 from tests.networks import TINY_TAGGER, llpnet, random_tracks, write_random_sample
 

@@ -53,6 +53,8 @@ def _rewrite(rule: Callable[[Network], Network], model: Any) -> None:
 
 def _schedule(model: Any) -> None:
     from l1gnn.backend.compiler import schedule
+    from l1gnn.data.level1.frames import WordFraming
+    from l1gnn.reference import Reference
     from l1gnn.settings import Target
 
     setting = model.config.get_config_value
@@ -60,7 +62,9 @@ def _schedule(model: Any) -> None:
     target = Target.checked(
         given | {"clock_mhz": round(1000 / setting("ClockPeriod"), 6)}, "hls4ml"
     )
-    model.firmware = schedule(model.network, identifier(model.config.get_project_name()), target)
+    name, framing = identifier(model.config.get_project_name()), Reference(_source(model)).framing
+    board = framing.cuts if isinstance(framing, WordFraming) else None
+    model.firmware = schedule(model.network, name, target, board)
 
 
 class L1gnnWriter(Writer):  # type: ignore[misc]

@@ -9,9 +9,10 @@ from math import prod
 from pathlib import Path
 
 from l1gnn.backend.frontend import identifier
-from l1gnn.backend.writers.text import _TEMPLATES
+from l1gnn.backend.writers.text import TEMPLATES
 from l1gnn.data.frames import Framing, TrackFraming
 from l1gnn.data.jets.frames import JetFraming
+from l1gnn.data.level1.track_word import FIELDS
 from l1gnn.data.nodes import NodeFraming
 from l1gnn.design import Design
 from l1gnn.files import digest
@@ -91,6 +92,7 @@ class EmulatorSources:
             "layout": digest(*node_members, *(x.declaration for x in self.outputs))[:8],
             "threshold": reference.stamp.threshold,
             "duties": _duties(reference.framing),
+            "word": FIELDS,
             "quoted": json.dumps,  # a user's text cannot end the comment that it is in
             "zip": zip,
         }
@@ -117,7 +119,7 @@ class EmulatorSources:
         return self._render("emulator_caller.cpp")
 
     def _render(self, template: str) -> str:
-        return _TEMPLATES.get_template(f"{template}.j2").render(self._context)
+        return TEMPLATES.get_template(f"{template}.j2").render(self._context)
 
 
 def _texts(folder: Path, *patterns: str) -> dict[str, str]:

@@ -9,7 +9,7 @@ import jinja2
 from l1gnn.backend.circuit import Net
 from l1gnn.backend.compiler import Firmware
 
-_TEMPLATES = jinja2.Environment(
+TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("l1gnn.backend"),
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
@@ -20,7 +20,7 @@ _TEMPLATES = jinja2.Environment(
 def render(template: str, firmware: Firmware, **context: Any) -> str:
     design = firmware.design
     shared = {"design": design, "graph": firmware.graph, "node_bits": design.node_bits, "zip": zip}
-    return _TEMPLATES.get_template(f"{template}.j2").render(shared | context)
+    return TEMPLATES.get_template(f"{template}.j2").render(shared | context)
 
 
 def library(package: str, suffix: str) -> dict[str, str]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from l1gnn.data.formats import explaining_damage, open_root
 from l1gnn.data.level1.track_word import FIELDS, MM_PER_CM, SECTORS
 from l1gnn.errors import L1gnnError
-from l1gnn.files import check_readable
+from l1gnn.files import check_readable, file_format
 
 TREE = "L1TrackNtuple/eventTree"
 
@@ -49,6 +49,13 @@ def ntuple_tree(file: Any) -> str | None:
 def ntuple_events(path: Path) -> int:
     with _open_tree(path) as tree:
         return int(tree.num_entries)
+
+
+def is_ntuple(path: Path) -> bool:
+    if file_format(path) != "root":
+        return False
+    with explaining_damage(path), open_root(path) as file:
+        return ntuple_tree(file) is not None
 
 
 def read_ntuple(path: Path, chunk_events: int, span: range | None) -> Iterator[ak.Array]:

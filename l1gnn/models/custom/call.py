@@ -44,9 +44,9 @@ class Call:
         value = self.constant(given)
         if value.ndim == 2 and (value == value[:1]).all() and len(value):
             return value[0]
-        if value.ndim > 1 or (self.result.ndim == 1 and len(value.unique()) > 1):
+        if value.ndim > 1 or (self.result.ndim == 1 and (value != value.flatten()[:1]).any()):
             raise UnsupportedError("needs one constant, or one for each column")
-        return value.unique() if self.result.ndim == 1 else value
+        return value.flatten()[:1] if self.result.ndim == 1 else value
 
     def filled(self, rows: Domain, row: Tensor) -> Node:
         """The same `row` for each of the `rows`."""

@@ -113,7 +113,7 @@ def _calibrated(twin: Custom, bits: Quantization, frames: Frames, values: list[A
     )
     assert isinstance(network, Custom)
     for step, layer, exact in zip(network.steps, network.layers, twin.layers, strict=True):
-        if isinstance(layer, qnn.Balanced):
+        if isinstance(layer, qnn.Balanced) and isinstance(exact, qnn.Balanced):
             layer.prune(bits.of(step.layer).sparsity * (not step.options.get("diagonal")))
             # The bias makes up for what rounding and pruning took from the mean.
             mean = values[step.inputs[0]].mean(dim=0) * layer.gains

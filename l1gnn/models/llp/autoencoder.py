@@ -6,8 +6,9 @@ import torch
 from torch import Tensor
 
 from l1gnn import qnn
-from l1gnn.models.llp.config import Autoencoder, LLPNetConfig
-from l1gnn.models.llp.encoder import FEATURE_EXPONENT, THRESHOLD_FIELD, TRACK_FIELDS, Encoder
+from l1gnn.models.llp.config import Autoencoder, GttAutoencoderConfig, LLPNetConfig, WordAutoencoder
+from l1gnn.models.llp.encoder import Encoder
+from l1gnn.models.llp.front import FEATURE_EXPONENT, THRESHOLD_FIELD
 
 _ERROR_BITS = 9
 
@@ -19,19 +20,17 @@ class ReconstructionError(torch.nn.Module):
     network would give up on displaced tracks, or learn to rebuild the signal's d0 as well.
     """
 
-    def __init__(self, network: Autoencoder) -> None:
+    def __init__(self, network: Autoencoder | WordAutoencoder, names: tuple[str, ...]) -> None:
         super().__init__()
         cap, exponent = network.track_error_cap, 2 * FEATURE_EXPONENT
         self.narrow = qnn.Quantize(bits=_ERROR_BITS, exponent=FEATURE_EXPONENT, signed=True)
         weights = {str(name): weight for name, weight in network.error_weights.items()}
-        self.square = qnn.SumOfSquares(
-            len(TRACK_FIELDS), [weights.get(field.name, 1) for field in TRACK_FIELDS]
-        )
+        self.square = qnn.SumOfSquares(len(names), [weights.get(name, 1) for name in names])
         cap_bits = int(math.log2(cap)) - exponent if cap else None
         self.cap = (
             qnn.Quantize(bits=cap_bits, exponent=exponent, signed=False) if cap_bits else None
         )
-        self.mean = qnn.GlobalMean(divisor=len(TRACK_FIELDS), exponent=THRESHOLD_FIELD.exponent)
+        self.mean = qnn.GlobalMean(divisor=len(names), exponent=THRESHOLD_FIELD.exponent)
 
     def forward(self, rebuilt: Tensor, features: Tensor, valid: Tensor) -> Tensor:
         differences = self.narrow(rebuilt - features)
@@ -46,14 +45,14 @@ class ReconstructionError(torch.nn.Module):
 class LLPNet(Encoder):
     """Frames of tracks in; each event's anomaly score and decision out."""
 
-    config: LLPNetConfig
+    config: LLPNetConfig | GttAutoencoderConfig
 
-    def __init__(self, config: LLPNetConfig) -> None:
+    def __init__(self, config: LLPNetConfig | GttAutoencoderConfig) -> None:
         super().__init__(config)
         network = config.network
         self.decoder1 = self.block(2, 2 * network.latent, network.width)
-        self.decoder2 = self.block(3, 2 * network.width, len(TRACK_FIELDS), signed=True)
-        self.error = ReconstructionError(network)
+        self.decoder2 = self.block(3, 2 * network.width, len(self.feature_names), signed=True)
+        self.error = ReconstructionError(network, self.feature_names)
 
     def forward(self, nodes: Tensor, valid: Tensor, threshold: Tensor) -> tuple[Tensor, ...]:
         latent, features, edge_index, valid, *flags = self.encode(nodes, valid)

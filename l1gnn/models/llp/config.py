@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
+from l1gnn.data.level1.response import DisplacedMm, Response
 from l1gnn.models.settings import (
     ANY_CASE,
     FORMAT_VERSION,
@@ -15,7 +16,7 @@ from l1gnn.models.settings import (
     Share,
     Width,
 )
-from l1gnn.settings import Selection, Settings
+from l1gnn.settings import TRACKER, Selection, Settings
 
 
 def _power_of_two(value: float) -> float:
@@ -25,6 +26,9 @@ def _power_of_two(value: float) -> float:
 
 
 PowerOfTwo = Annotated[float, AfterValidator(_power_of_two)]
+ErrorWeight = Annotated[PowerOfTwo, Field(ge=0.25, le=16)]
+ErrorCap = Annotated[PowerOfTwo, Field(ge=0.25, le=2048)]
+WordFeature = Literal["pt", "eta", "z0", "d0", "abs_d0", "displaced"]
 Radius = Annotated[float, Field(gt=0, le=15)]
 Quantity = Literal["pt", "p", "d0", "x", "y", "z", "eta_outer", "phi_outer", "z0", "dt"]
 
@@ -70,11 +74,14 @@ class FeatureScales(Settings):
     dt: PowerOfTwo = 64
 
 
-class Network(Settings):
+class Widths(Settings):
     """EdgeConv blocks of two linear layers each; the first is as wide as `hidden` says."""
 
     width: Width = 32
     latent: Width = 6
+
+
+class Network(Widths):
     feature_scales: FeatureScales = FeatureScales()
     asinh: tuple[Annotated[Quantity, ANY_CASE], ...] = ()
 
@@ -82,11 +89,9 @@ class Network(Settings):
 class Autoencoder(Network):
     """`error_weights` and `track_error_cap` shape the score; training sees the plain error."""
 
-    error_weights: dict[Quantity, Annotated[PowerOfTwo, Field(ge=0.25, le=16)]] = Field(
-        default_factory=dict
-    )
+    error_weights: dict[Quantity, ErrorWeight] = Field(default_factory=dict)
     hidden: tuple[Width, Width, Width, Width] | None = None
-    track_error_cap: Annotated[PowerOfTwo, Field(ge=0.25, le=2048)] | None = None
+    track_error_cap: ErrorCap | None = None
 
 
 class TaggerNetwork(Network):
@@ -101,6 +106,26 @@ class TaggerNetwork(Network):
     def _over_its_own_defaults(cls, given: Any) -> Any:
         defaults = cls.model_fields["feature_scales"].default
         return dict(defaults) | given if isinstance(given, dict) else given
+
+
+class WordGraph(Settings):
+    """A window in phi, among the displaced tracks and among the others. `radius` is a Delta R."""
+
+    radius: float = Field(default=1.0, ge=0.05, le=3)
+    neighbours: int = Field(default=4, ge=2, le=32, multiple_of=2)
+    displaced_mm: DisplacedMm = 1.5
+
+
+class WordAutoencoder(Widths):
+    error_weights: dict[WordFeature, ErrorWeight] = Field(default_factory=dict)
+    hidden: tuple[Width, Width, Width, Width] | None = None
+    track_error_cap: ErrorCap | None = None
+
+
+class WordTagger(Widths):
+    width: Width = 16
+    hidden: tuple[Width, Width] | None = None
+    head: Width = 4
 
 
 class Quantization(Settings):
@@ -164,3 +189,36 @@ class TaggerConfig(TrackConfig):
     network: TaggerNetwork = TaggerNetwork()
     training: TaggerTraining = TaggerTraining()
     quantization: TaggerQuantization | None = None
+
+
+class WordConfig(Settings):
+    """A model on Level-1 track words. `response` makes those of true tracks."""
+
+    format_version: int = FORMAT_VERSION
+    capacity: int = Field(default=324, ge=24, le=432)
+    selection: Selection = TRACKER
+    data: OwnData = None
+    response: Response = Response()
+    graph: WordGraph = WordGraph()
+
+    @field_validator("selection", mode="before")
+    @classmethod
+    def _over_the_trackers(cls, given: Any) -> Any:
+        return dict(TRACKER) | given if isinstance(given, dict) else given
+
+
+class GttAutoencoderConfig(WordConfig):
+    model: Annotated[Literal["llpnet-gtt-autoencoder"], ANY_CASE] = "llpnet-gtt-autoencoder"
+    network: WordAutoencoder = WordAutoencoder()
+    training: Training = Training()
+    quantization: Quantization | None = None
+
+
+class GttConfig(WordConfig):
+    model: Annotated[Literal["llpnet-gtt"], ANY_CASE] = "llpnet-gtt"
+    network: WordTagger = WordTagger()
+    training: TaggerTraining = TaggerTraining()
+    quantization: TaggerQuantization | None = None
+
+
+AnyTrackConfig = LLPNetConfig | TaggerConfig | GttAutoencoderConfig | GttConfig

@@ -100,6 +100,11 @@ class Separation:
         """The lowest threshold that keeps to this rate."""
         return self._curve.threshold(rate_khz)
 
+    def merit(self, rate_khz: float) -> float:
+        """The sum of the signals' efficiencies within a rate."""
+        threshold = self.within(rate_khz)
+        return sum(float(_above(scores, threshold)) for scores in self.signals.values())
+
     def at_rate(self, rate_khz: float) -> WorkingPoint:
         """The errors include how far the rate's error could move the threshold."""
         rate = self.background.rate(self.background_scores > (threshold := self.within(rate_khz)))

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from l1gnn.data.recipes import signal_point
 from l1gnn.files import replacing
-from l1gnn.physics.trigger.counts import CUTS
+from l1gnn.physics.trigger.counts import DESCRIPTIONS
 from l1gnn.physics.trigger.figures import AtRate, Separation
 from l1gnn.physics.trigger.rates import COLLISION_RATE_KHZ
 
@@ -67,13 +67,13 @@ def _roc(axes: Axes, labels: Labels, found: AtRate, lowest_khz: float) -> None:
 
 
 def _rates(axes: Axes, labels: Labels, found: AtRate, lowest_khz: float) -> None:
-    styles = dict(zip(("score", *CUTS), ("-", "o", "x"), strict=True))
+    styles = dict(zip(found.rate_curves, ("-", "o", "x"), strict=True))
     for column, curve in found.rate_curves.items():
         for colour, (name, label) in enumerate(labels.items()):
             line = curve.efficiencies[name], curve.rates_khz, f"C{colour % 10}{styles[column]}"
             axes.plot(*line, markersize=3.5, mew=0.6, label=label if column == "score" else None)
-    for column, description in CUTS.items():
-        axes.plot([], f"k{styles[column]}", markersize=3.5, mew=0.6, label=description)
+    for column in found.counting_cuts:
+        axes.plot([], f"k{styles[column]}", markersize=3.5, mew=0.6, label=DESCRIPTIONS[column])
     axes.axhline(found.requested_khz, color="grey", lw=0.8, label=f"{found.requested_khz:g} kHz")
     axes.axhspan(lowest_khz / _BEYOND_REACH, lowest_khz, **_TOO_FEW)
     axes.set_yscale("log", nonpositive="mask")
@@ -104,7 +104,7 @@ def _scores(axes: Axes, labels: Labels, found: AtRate, separation: Separation) -
 def _efficiencies(axes: Axes, labels: Labels, found: AtRate) -> None:
     methods = {"network": found.network}
     for name, cut in found.counting_cuts.items():
-        methods[f"{cut.threshold + 1:g} or more {CUTS[name]}"] = cut
+        methods[f"{cut.threshold + 1:g} or more {DESCRIPTIONS[name]}"] = cut
     for number, (method, point) in enumerate(methods.items()):
         each = [point.efficiencies[name] for name in labels]
         places = np.arange(len(each)) + 0.12 * (number - 1)
