@@ -1,8 +1,9 @@
 # make synth [MODEL=llpnet] [DATA=file] [TOOL=yosys|vitis|vivado] [TARGET=vu13p]
 #              firmware and its report, in build/<model>
 # make test    lint, types, tests and co-simulation
-# make bench   the speed of each step
+# make bench   the firmware and each step beside their baselines, into docs/results.md
 # make physics remakes docs/physics.md; hours the first time
+# make gtt-physics, make trade-offs  remake those pages; an hour or more the first time
 # make check-networks  100 random networks in all four forms, and the estimate against Yosys
 # make check-install   the shipped models, from a clean wheel and a clean git install
 
@@ -15,7 +16,7 @@ DATA =
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: synth test lint bench physics check-networks check-install
+.PHONY: synth test lint bench physics gtt-physics trade-offs check-networks check-install
 
 # Passed through the environment, so that the shell never reads a file's name as code.
 synth: export L1GNN_MODEL := $(value MODEL)
@@ -38,6 +39,12 @@ bench: $(READY)
 
 physics: $(READY)
 	$(BIN)/python bench/physics.py $(wildcard ../shared/data/delphes_*_pu140.root)
+
+gtt-physics: $(READY)
+	$(BIN)/python bench/gtt_physics.py
+
+trade-offs: $(READY)
+	$(BIN)/python bench/trade_offs.py ../shared/data/ttbar_flat.root
 
 check-networks: $(READY)
 	L1GNN_RANDOM_NETWORKS=100 OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto tests/flow/test_custom.py -k random

@@ -5,35 +5,30 @@ Samples, trainings and scores stay in l1gnn's cache, so an interrupted run resum
 
 import shutil
 import sys
-from pathlib import Path
 
-import jinja2
 import numpy as np
 import pyarrow.parquet as pq
+import studies
+from studies import DOCS, POINTS, TAGGER_SIGNALS, WORK, at_rate, scored, write_page
 
 import l1gnn
 from l1gnn.cluster import Cluster
 from l1gnn.data.origin import PT_HATS
-from l1gnn.data.recipes import CTAUS_CM, GROUPS, MASSES_GEV, signal_name
-from l1gnn.files import cache_folder, digest, replacing
+from l1gnn.data.recipes import signal_name
+from l1gnn.files import digest
 from l1gnn.flow.evaluate_trigger import PAPERS_RATE_KHZ, separation
 from l1gnn.flow.model_files import ModelFile
-from l1gnn.flow.scoring import Scorer
 from l1gnn.models.config import checked_config
 from l1gnn.models.kinds import new_model
 from l1gnn.models.store import load_float_twin, save_model
 from l1gnn.physics.trigger.counts import CUTS
 from l1gnn.physics.trigger.rates import Background
-from l1gnn.physics.trigger.samples import sorted_samples
 from l1gnn.shipped import SHIPPED
 
-HERE, WORK = Path(__file__).parent, cache_folder("physics")
-DOCS = HERE.parent / "docs"
 MODELS = ("llpnet", "llpnet-tagger")
 EXACT_GRAPH = "llpnet-all-pairs"
 POOLS = {"train": 300_000, "validation": 600_000, "test": 1_000_000}
 EVENTS = {"minbias": 200_000, "each": 2_000, "variants": 50_000, "scan": 30_000, "scan each": 500}
-TAGGER_SIGNALS = [signal_name(mass, ctau) for mass in (10, 20, 50) for ctau in (1, 10, 30, 100)]
 UNSEEN = signal_name(40, 20)
 UNCAPPED = {"capacity": 384}, {"graph": {"search": "all_pairs", "neighbours": 127}}
 SCAN = {"training": {"epochs": 1, "sparsity": 0, "seed": 0}}
@@ -46,15 +41,8 @@ PAPER = {
 }
 
 
-def generated(recipes, events, split, seed=0, strange_decays=True):
-    folder = WORK / f"{split}-{events}-seed{seed}{'' if strange_decays else '-no-strange'}"
-    names = GROUPS.get(recipes, recipes.split(","))
-    paths = [folder / f"{name}.parquet" for name in names]
-    if not all(path.exists() for path in paths):
-        options = {"split": split, "seed": seed, "strange_decays": strange_decays}
-        output = folder if len(paths) > 1 else paths[0]
-        l1gnn.generate(recipes, output, events=events, pool_size=POOLS[split], **options)
-    return paths
+def generated(recipes, events, split, **options):
+    return studies.generated(recipes, events, split, POOLS[split], **options)
 
 
 def test_samples(minimum_bias_events, **options):
@@ -68,7 +56,7 @@ def training_samples(model, **options):
     if model == "llpnet-tagger":
         data += generated("minbias", 20_000, "train", **options)
         data += generated("qcd", 1_000, "train", seed=1, **options)
-        data += generated(",".join(TAGGER_SIGNALS), 2_000, "train", **options)
+        data += generated(TAGGER_SIGNALS, 2_000, "train", **options)
     return data
 
 
@@ -98,18 +86,6 @@ def ship_all_pairs():
     l1gnn.set_threshold(unset, rate, SHIPPED / f"{EXACT_GRAPH}.safetensors")
 
 
-def exact_graph(files):
-    if not (SHIPPED / f"{EXACT_GRAPH}.safetensors").exists():
-        ship_all_pairs()
-    figures = {}
-    for model in ("llpnet", EXACT_GRAPH):
-        results, own = scored(model, files), ModelFile.find(model).trained().default_threshold
-        at_own = separation(Background(list(results)), results).at_threshold(own)
-        crowded = next(iter(results.values())).get("neighbour_overflow")
-        figures[model] = at_rate(results), at_own, None if crowded is None else crowded.mean()
-    return figures
-
-
 def trained(jobs):
     """The float model of each config and its data, side by side."""
     paths = [
@@ -126,28 +102,6 @@ def _train(*arguments):
 
     with one_thread():
         l1gnn.train(*arguments)
-
-
-def scored(model, files, in_float=False):
-    """Each sample's columns."""
-    found, samples = ModelFile.find(model), sorted_samples(files)
-    stored = {
-        each: WORK / "scores" / f"{digest(found.path, str(in_float), str(each.origin))[:16]}.npz"
-        for each in samples
-    }
-    if missing := [each for each in samples if not stored[each].exists()]:
-        with Cluster() as cluster:
-            scorer = Scorer(found, "brevitas", twin=in_float, counts=True)
-            results = scorer.score_files([each.path for each in missing], cluster)
-        for each, columns in zip(missing, results, strict=True):
-            with replacing(stored[each]) as scratch:
-                np.savez(scratch, **columns)
-    return {each: dict(np.load(path)) for each, path in stored.items()}
-
-
-def at_rate(results):
-    (background := Background(list(results))).check_size(PAPERS_RATE_KHZ)
-    return separation(background, results).at_rate(PAPERS_RATE_KHZ)
 
 
 def main_table(files):
@@ -222,22 +176,16 @@ def copy_plots(files, scan_folder):
 
 
 def main(delphes):
+    if not (SHIPPED / f"{EXACT_GRAPH}.safetensors").exists():
+        ship_all_pairs()
     files, unseen = test_samples(EVENTS["minbias"]), generated(UNSEEN, EVENTS["each"], "test")
     figures = main_table(files) | {"variants": variants(), "seeds": scanned(SEEDS)[0]}
-    figures["exact_graph"] = exact_graph(files)
     figures["scan"], scan_folder = scanned(SCAN)
     figures["accepted"] = {m: l1gnn.evaluate(m, [*unseen, *delphes]).files for m in MODELS}
     (DOCS / "physics").mkdir(exist_ok=True)
     copy_plots(files, scan_folder)
-    points = [(mass, ctau, signal_name(mass, ctau)) for mass in MASSES_GEV for ctau in CTAUS_CM]
     constants = {name: value for name, value in globals().items() if name.isupper()}
-    page = jinja2.Template(
-        (HERE / "physics.md.j2").read_text("utf-8"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    (DOCS / "physics.md").write_text(page.render(figures | constants, points=points), "utf-8")
+    write_page("physics", figures | constants, points=POINTS)
 
 
 if __name__ == "__main__":

@@ -4,19 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from l1gnn.errors import L1gnnError
-from l1gnn.flow.model_files import ModelFile
 from l1gnn.settings import Target
 from l1gnn.shipped import SHIPPED, TARGETS
 from l1gnn.yaml_file import read_yaml
 
 FORMAT_VERSION = 1
-
-
-def target_for(model: str | Path, target: Target | str | Path | None, **changes: Any) -> Target:
-    """The target that was given, or else the model's default."""
-    if isinstance(target, Target):
-        return target
-    return read_target(target or ModelFile.find(model).default_target, **changes)
 
 
 def read_target(path: str | Path, **changes: Any) -> Target:

@@ -22,7 +22,7 @@ from l1gnn.models.store import save_model
 from l1gnn.shipped import JET_SAMPLE, SHIPPED, TARGETS
 from l1gnn.target import read_target
 from tests.jets import SMALL, hyper
-from tests.networks import TINY, TINY_TAGGER, llpnet, write_random_sample
+from tests.networks import TINY, TINY_GTT, TINY_TAGGER, llpnet, write_random_sample
 
 pytestmark = pytest.mark.xdist_group("manual")
 ROOT = Path(__file__).parents[1]
@@ -49,6 +49,7 @@ def desk(tmp_path, monkeypatch, toy_pythia):
     for name, model, config in (
         ("llpnet", llpnet(TINY), TINY | SHORT | GRID),
         ("llpnet-tagger", llpnet(TINY_TAGGER), TINY_TAGGER | SHORT),
+        ("llpnet-gtt", llpnet(TINY_GTT), TINY_GTT | SHORT),
         ("hyper", hyper(HYPER), HYPER),
     ):
         save_model(model, shipped / f"{name}.safetensors")

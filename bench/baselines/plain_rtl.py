@@ -24,9 +24,8 @@ from l1gnn.backend.convert import _through_hls4ml
 from l1gnn.backend.exactness import _extent
 from l1gnn.design import Design
 from l1gnn.flow.export import compiled
-from l1gnn.flow.model_files import ModelFile
+from l1gnn.flow.model_files import ModelFile, target_for
 from l1gnn.reference import read_qonnx
-from l1gnn.target import target_for
 from l1gnn.tools.programs import tool
 from l1gnn.tools.yosys import synthesise
 

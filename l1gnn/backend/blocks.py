@@ -21,10 +21,14 @@ A_REPEAT_AGO = "a repeat ago"
 
 @dataclass(frozen=True)
 class Column:
-    """A tensor's column. With `end`, it is a value of another row, as each row sees it."""
+    """A tensor's column. With `end`, it is a value of another row, as each row sees it.
+
+    On its way through a max, a value may be too large by a constant `excess`.
+    """
 
     value: Value
     end: End | None = None
+    excess: float = 0
 
     def seen_from(self, end: End) -> "Column":
         return self if self.value.net.is_constant else replace(self, end=end)

@@ -19,6 +19,7 @@ class Op(Enum):
     OUTPUT = auto()  # of a mover's output settings[0]; `a`, if given, is carried unchanged
     ADD = auto()  # (a << settings[0]) + (b << settings[1])
     SUBTRACT = auto()  # (a << settings[0]) - (b << settings[1])
+    COMPLEMENT = auto()  # (a << settings[0]) + (2**b.bits - b << settings[1]); b has no sign
     SHIFT = auto()  # floor(a * 2**settings[0])
     LOW_BITS = auto()  # a mod 2**settings[0]
     JOIN = auto()  # (a << settings[0]) + b, where b has no more bits than that and no sign

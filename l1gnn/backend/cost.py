@@ -64,6 +64,8 @@ def _luts(net: Net) -> int:
     match net.op:
         case Op.ADD | Op.SUBTRACT:
             return _adder_luts(net)
+        case Op.COMPLEMENT:
+            return max(min(net.arguments[1].bits, net.bits - net.settings[1]), 0)
         case Op.MASK | Op.OR:
             return net.bits
         case Op.GREATER:

@@ -25,6 +25,7 @@ from l1gnn.backend.product import Product
 from l1gnn.backend.reader import read_network
 from l1gnn.backend.tidy import tidied
 from l1gnn.data.frames import Frames
+from l1gnn.memory import keep_freed_memory
 from l1gnn.ops.complete_graph import at_places, at_sides, edge_sources, hyperedge_members
 from l1gnn.ops.searches import window_offsets
 from l1gnn.reference import squeezed
@@ -34,8 +35,6 @@ Values = dict[object, Rows]
 Step = Callable[[Values], Rows]
 _VALID = "valid"
 _BATCH_ROWS = 32_000  # few enough to stay in the processor's cache
-# Once glibc has freed a block this large, it stops handing each batch's memory back to the kernel.
-_KEPT_BYTES = 30 << 20
 _ROUND = {Rounding.FLOOR: np.floor, Rounding.CEIL: np.ceil, Rounding.HALF_EVEN: np.rint}
 _ALL_SETS = {2: ops.CompleteGraph, 3: ops.Triplets, 4: ops.Quadruplets}
 _PER_NODE = {Combine.MAX: ops.AggregateMax, Combine.SUM: ops.AggregateSum}
@@ -63,7 +62,7 @@ class Evaluator:
 
     def __call__(self, frames: Frames, thresholds: NDArray[np.float32]) -> dict[str, Rows]:
         """Events of a size run together, without the empty places at their frames' ends."""
-        np.empty(_KEPT_BYTES, np.uint8)
+        keep_freed_memory()
         capacity, network = self._network.capacity, self._network
         sizes = np.where(frames.valid | self._has_ring, np.arange(1, capacity + 1), 1).max(axis=1)
         results = []

@@ -97,6 +97,20 @@ class Kernel(Block):
             low, high = sorted(round(bound * scale) for bound in bounds)
         return Value(self._folded(op, [a.net, b.net], low, high, shifts), exponent, a.negated)
 
+    def add_unsigned(self, a: Value, b: Value, bounds: tuple[float, float]) -> tuple[Value, float]:
+        """`a + b + excess`, and that excess, which keeps a difference from needing a sign.
+
+        A sign reaches every higher bit of all later sums, and takes a LUT in each.
+        """
+        a, b = (b, a) if a.negated else (a, b)
+        if a.negated or not b.negated or any(x.net.is_constant or x.net.signed for x in (a, b)):
+            return self.add(a, b, bounds), 0
+        exponent, excess = min(a.exponent, b.exponent), 2.0 ** (b.net.bits + b.exponent)
+        low, high = (round((bound + excess) * 2.0**-exponent) for bound in bounds)
+        shifts = a.exponent - exponent, b.exponent - exponent
+        net = self._folded(Op.COMPLEMENT, [a.net, b.net], low, high, shifts)
+        return Value(net, exponent), excess
+
     def total(self, values: Sequence[Value]) -> Value:
         if len(values) == 1:
             return values[0]

@@ -25,7 +25,7 @@ def label_nets(tensor: Tensor, columns: Sequence[Column], order: int) -> None:
                 description=f"column {index} of {what}",
                 order=order,
                 terms=found[0],
-                offset=found[1],
+                offset=found[1] + column.excess,
                 scale=column.value.scale,
                 is_graph=isinstance(tensor, Graph),
             )

@@ -42,6 +42,7 @@ class _Lowering:
             self.structure.arrivals if is_sorted else self.structure.buffer("input")
         )
         self.crowded: dict[Domain, list[Column]] = {}
+        self.before_max = _before_max(network)
         self.columns: dict[net.Tensor, list[Column]] = {}
 
     def run(self) -> Circuit:
@@ -86,12 +87,18 @@ class _Lowering:
                 return self._linear(tensor, columns)
             case net.Reduce():
                 present = inputs[1][0] if len(inputs) > 1 else self.structure.valid
-                return lower_reduce(self.blocks, tensor, inputs[0], present)
+                reduced = lower_reduce(self.blocks, tensor, inputs[0], present)
+                return [
+                    replace(x, excess=y.excess) for x, y in zip(reduced, inputs[0], strict=True)
+                ]
         kernel = self.blocks.kernel(tensor.layer, tensor.domain, columns)
         if isinstance(tensor, net.BestOf):
             values = [self.blocks.bring(kernel, column) for column in columns]
             groups = [values[n : n + tensor.width] for n in range(0, len(values), tensor.width)]
             return list(map(Column, best_of(kernel, groups)))
+        if isinstance(tensor, net.Requantize) and tensor.codes is None:
+            pairs = zip(columns, tensor.exponents, strict=True)
+            return [self._floored(kernel, *pair) for pair in pairs]
         return [
             Column(
                 _elementwise(kernel, tensor, index, *(self.blocks.bring(kernel, c) for c in row))
@@ -99,8 +106,15 @@ class _Lowering:
             for index, row in enumerate(zip(*inputs, strict=True))
         ]
 
+    def _floored(self, kernel: Kernel, column: Column, exponent: int) -> Column:
+        """Whole steps of its excess can wait."""
+        odd = column.excess % 2.0**exponent
+        value = kernel.add(self.blocks.bring(kernel, column), literal(-odd))
+        return Column(kernel.round(value, exponent, Rounding.FLOOR), excess=column.excess - odd)
+
     def _linear(self, tensor: net.Linear, columns: list[Column]) -> list[Column]:
         weights, bias = np.concatenate(tensor.weights), tensor.bias
+        bias = bias - [column.excess for column in columns] @ weights
         for row, column in enumerate(columns):
             if column.value.net.is_constant:
                 number = column.value.net.low * column.value.scale
@@ -117,8 +131,24 @@ class _Lowering:
             return [_rescaled(columns, weight) for weight in weights.T]
         kernel = self.blocks.kernel(tensor.layer, tensor.domain, columns)
         products = multiply_matrix(kernel, [self.blocks.bring(kernel, c) for c in columns], weights)
+        if tensor in self.before_max and not bias.any():
+            return [Column(product, excess=excess) for product, excess in products]
         pairs = zip(products, bias, strict=True)
-        return [Column(kernel.add(product, literal(offset))) for product, offset in pairs]
+        return [
+            Column(kernel.add(product, literal(offset - excess)))
+            for (product, excess), offset in pairs
+        ]
+
+
+def _before_max(network: net.Network) -> set[net.Tensor]:
+    """The sums whose bias `move_past_max` put behind a max, where it can undo an excess too."""
+    found = set()
+    for tensor in network:
+        if isinstance(tensor, net.Reduce) and not tensor.label:
+            rows = tensor.inputs[0]
+            only_floors = isinstance(rows, net.Requantize) and rows.codes is None
+            found.add(rows.inputs[0] if only_floors else rows)
+    return {each for each in found if not each.label}
 
 
 def _are_shifts(weights: net.Array) -> bool:
@@ -137,12 +167,10 @@ def _elementwise(kernel: Kernel, tensor: net.Tensor, index: int, *values: Value)
         case net.Relu():
             value = kernel.plain(values[0])
             return replace(value, net=kernel.clip(value.net, 0, max(value.net.high, 0)))
-        case net.Requantize(exponents=exponents, rounding=rounding, codes=codes):
+        case net.Requantize(exponents=exponents, rounding=rounding, codes=(low, high)):
             value = kernel.round(values[0], exponents[index], rounding)
-            if codes is None:
-                return value
             return Value(
-                kernel.clip(kernel.floor(value, exponents[index]), *codes), exponents[index]
+                kernel.clip(kernel.floor(value, exponents[index]), low, high), exponents[index]
             )
         case net.Lookup(exponent=exponent, entries=entries):
             place = kernel.clip(kernel.floor(values[0], exponent), 0, len(entries) - 1)

@@ -40,7 +40,7 @@ def levels(net: Net, most: int) -> int:
             return 0
         case Op.MASK | Op.OR:
             return 1
-        case Op.ADD | Op.SUBTRACT | Op.GREATER:
+        case Op.ADD | Op.SUBTRACT | Op.COMPLEMENT | Op.GREATER:
             return _ADDER_LEVELS
         case Op.MAX:
             return _ADDER_LEVELS + 1

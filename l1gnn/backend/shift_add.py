@@ -17,18 +17,21 @@ _EXTRA_ADDER_LEVELS = 0  # beyond the least depth possible: deeper graphs share 
 
 @dataclass(frozen=True)
 class _Sum:
-    """A value, and how much of each input it holds."""
+    """A value, how much of each input it holds, and what constant beside them."""
 
     value: Value
     shares: Array
+    excess: float = 0
 
     def times(self, shift: int, negate: bool = False) -> "_Sum":
-        value, shares = self.value.scaled(shift), self.shares * 2.0**shift
-        return _Sum(-value, -shares) if negate else _Sum(value, shares)
+        value, factor = self.value.scaled(shift), (-1 if negate else 1) * 2.0**shift
+        return _Sum(-value if negate else value, self.shares * factor, self.excess * factor)
 
 
-def multiply_matrix(kernel: Kernel, inputs: Sequence[Value], weights: Array) -> list[Value]:
-    """`inputs @ weights`, for inputs that are nets of `kernel`."""
+def multiply_matrix(
+    kernel: Kernel, inputs: Sequence[Value], weights: Array
+) -> list[tuple[Value, float]]:
+    """`inputs @ weights`, for inputs that are nets of `kernel`: each value, and its excess."""
     scales = np.array([each.scale for each in inputs])
     matrix = weights * scales[:, None]
     low, high = np.array([(each.net.low, each.net.high) for each in inputs], np.float64).T
@@ -41,7 +44,7 @@ def multiply_matrix(kernel: Kernel, inputs: Sequence[Value], weights: Array) -> 
         sums = _replay(kernel, program, sums, low, high)
     if not np.array_equal(np.array([each.shares for each in sums]).T, matrix):
         raise RuntimeError(f"The adder graph of {kernel.name} is not the product it was asked for.")
-    return [each.value for each in sums]
+    return [(each.value, each.excess) for each in sums]
 
 
 @lru_cache(maxsize=256)  # the scheduler lowers one network for several numbers of lanes
@@ -62,8 +65,10 @@ def _replay(
         elif op.opcode in (_ADD, _SUBTRACT):
             a, b = sums[op.addr[0]], sums[op.addr[1]].times(op.data[0], op.opcode == _SUBTRACT)
             shares = a.shares + b.shares
-            ends = np.sort([shares * low, shares * high], axis=0).sum(axis=1)
-            sums.append(_Sum(kernel.add(a.value, b.value, (ends[0], ends[1])), shares))
+            excess = a.excess + b.excess
+            ends = np.sort([shares * low, shares * high], axis=0).sum(axis=1) + excess
+            total, more = kernel.add_unsigned(a.value, b.value, (ends[0], ends[1]))
+            sums.append(_Sum(total, shares, excess + more))
         else:
             raise RuntimeError(f"alkaid's adder graph has the unexpected opcode {op.opcode}.")
     zero = _Sum(literal(0), np.zeros(len(low)))

@@ -394,7 +394,7 @@ def doctor() -> None:
 
 
 def _target(model: str, name: str | None, **given: Any) -> "Target":
-    from l1gnn.target import target_for
+    from l1gnn.flow.model_files import target_for
 
     return target_for(
         model, name, **{key: value for key, value in given.items() if value is not None}

@@ -13,10 +13,9 @@ from l1gnn.design import Design
 from l1gnn.errors import L1gnnError
 from l1gnn.files import cache_folder, cached_folder, digest, toolkit_digest
 from l1gnn.flow.export import compiled
-from l1gnn.flow.model_files import ModelFile
+from l1gnn.flow.model_files import ModelFile, target_for
 from l1gnn.folder import check_design_folder
 from l1gnn.progress import console
-from l1gnn.target import target_for
 from l1gnn.tools.programs import compiler, run
 
 _LISTING = ".l1gnn-files"  # what a rerun may replace

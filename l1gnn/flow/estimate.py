@@ -6,10 +6,9 @@ from pydantic import BaseModel
 
 from l1gnn.backend.budget import Excess, Figures
 from l1gnn.backend.convert import convert
-from l1gnn.flow.model_files import ModelFile
+from l1gnn.flow.model_files import ModelFile, target_for
 from l1gnn.reference import read_qonnx
 from l1gnn.settings import Budget, Target
-from l1gnn.target import target_for
 
 
 class Estimate(BaseModel):

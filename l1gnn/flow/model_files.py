@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from l1gnn.data.layout import GivenLayout, Layout, read_layout
 from l1gnn.errors import L1gnnError
 from l1gnn.files import cached_folder, digest, file_format, toolkit_digest
+from l1gnn.settings import Target
 from l1gnn.shipped import BOARD_TARGET, OWN_TARGETS, TARGETS, find_model
+from l1gnn.target import read_target
 
 if TYPE_CHECKING:
     from l1gnn.models.base import Model
@@ -90,3 +92,10 @@ class ModelFile:
         if isinstance(Reference(model).framing, WordFraming):
             (folder / _FOR_A_BOARD).touch()
         (folder / "model.onnx").write_bytes(model.SerializeToString())
+
+
+def target_for(model: str | Path, target: Target | str | Path | None, **changes: Any) -> Target:
+    """The target that was given, or else the model's default."""
+    if isinstance(target, Target):
+        return target
+    return read_target(target or ModelFile.find(model).default_target, **changes)

@@ -11,7 +11,7 @@ from l1gnn.design import Design
 from l1gnn.errors import L1gnnError, OverBudgetError
 from l1gnn.files import Files, as_paths, cached_folder, check_readable, digest, toolkit_digest
 from l1gnn.flow.export import compiled
-from l1gnn.flow.model_files import ModelFile
+from l1gnn.flow.model_files import ModelFile, target_for
 from l1gnn.flow.vendor import require_vendor
 from l1gnn.folder import check_design_folder, write_design
 from l1gnn.progress import console
@@ -20,7 +20,6 @@ from l1gnn.report.figures import Report
 from l1gnn.report.page import report_files
 from l1gnn.report.vendor import VendorTool
 from l1gnn.settings import Target
-from l1gnn.target import target_for
 from l1gnn.tools import programs
 
 Tool = Literal["yosys", "vitis", "vivado"]

@@ -1,6 +1,7 @@
 """What training, storing and export need of any model."""
 
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, ClassVar
 
 import torch
@@ -26,7 +27,8 @@ class Model(torch.nn.Module):
 
     @property
     def device(self) -> torch.device:
-        return next(self.parameters(), torch.empty(0)).device
+        weights = (dense.linear.weight for dense in self.dense_layers.values())
+        return next(chain(weights, self.parameters()), torch.empty(0)).device
 
     def reconcile_steps(self) -> None:
         """Called once each layer's steps have been fitted by themselves."""

@@ -17,6 +17,7 @@ from l1gnn import qnn
 from l1gnn.data.frames import Frames
 from l1gnn.errors import L1gnnError
 from l1gnn.files import replacing
+from l1gnn.memory import keep_freed_memory
 from l1gnn.models.base import Model
 from l1gnn.progress import console, progress
 
@@ -93,6 +94,7 @@ class Run:
     @_flushing_denormals()
     def fit(self, model: Model, phase: str, epochs: int, rate: float) -> None:
         """Leave `model` with the weights of its best epoch after pruning has finished."""
+        keep_freed_memory()
         settings, optimisers = self.task.settings, self._optimisers(model, rate)
         plateau = {"factor": settings.plateau_factor, "patience": settings.plateau_patience}
         schedules = {name: ReduceLROnPlateau(each, **plateau) for name, each in optimisers.items()}
@@ -175,7 +177,8 @@ class Diverged(L1gnnError):
 
 
 def _step(model: Model, optimisers: list[Optimizer], loss: torch.Tensor) -> None:
-    model.zero_grad()
+    for optimiser in optimisers:  # the model's own would search all of Brevitas' inner modules
+        optimiser.zero_grad()
     loss.backward()  # type: ignore[no-untyped-call]
     for dense in model.dense_layers.values():
         if (gradient := dense.linear.weight.grad) is not None:

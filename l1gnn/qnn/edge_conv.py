@@ -23,7 +23,9 @@ def _largest(messages: Tensor, target: Tensor, nodes: int) -> Tensor:
         )
     # Every node takes as many messages as the busiest, by repeating its last one.
     ranks = torch.arange(int(degree.max()), device=target.device)[:, None]
-    rows = torch.argsort(target, stable=True)[degree.cumsum(0) - degree + ranks.minimum(degree - 1)]
+    rows = degree.cumsum(0) - degree + ranks.minimum(degree - 1)
+    if (target[1:] < target[:-1]).any():
+        rows = torch.argsort(target, stable=True)[rows]
     return messages.index_select(0, rows.flatten()).view(-1, nodes, width).amax(0)
 
 
@@ -74,8 +76,8 @@ class EdgeConv(MessagePassing, Layer):  # type: ignore[misc]
         return activated
 
     def message(self, target_i: Tensor, source_j: Tensor, edge: OptTensor) -> Tensor:
-        total = target_i + source_j
-        hidden: Tensor = self.first.activation(total if edge is None else total + edge)
+        total = target_i.add_(source_j)  # a fresh copy; new memory costs more than the sum does
+        hidden: Tensor = self.first.activation(total if edge is None else total.add_(edge))
         return hidden @ self.second.weight.T
 
     def aggregate(self, inputs: Tensor, index: Tensor, dim_size: int) -> Tensor:

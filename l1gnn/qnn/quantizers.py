@@ -4,6 +4,8 @@ from typing import Any
 
 import brevitas.nn
 import torch
+from brevitas.core.function_wrapper import FloorSte, TensorClampSte
+from brevitas.core.quant import IntQuant
 from brevitas.inject.enum import FloatToIntImplType
 from brevitas.quant.fixed_point import (
     Int8ActPerTensorFixedPoint,
@@ -55,6 +57,35 @@ class _Clamp(torch.nn.Module):
         return x.clamp(float(min_val), float(max_val))
 
 
+class _Fused(torch.autograd.Function):
+    """Brevitas' values and gradient, in less than half of its passes over the data."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, step: Tensor, low: int, high: int, quant: IntQuant) -> Tensor:
+        codes = x * step.reciprocal()
+        codes = codes.floor_() if isinstance(quant.float_to_int_impl, FloorSte) else codes.round_()
+        ctx.save_for_backward(codes)
+        passes_all = isinstance(quant.tensor_clamp_impl, TensorClampSte)
+        ctx.passing = None if passes_all else (low - 0.5, high + 0.5)
+        return codes.clamp(low, high).mul_(step)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None, None]:
+        if ctx.passing:
+            gradient = torch.ops.aten.hardtanh_backward(gradient, *ctx.saved_tensors, *ctx.passing)
+        return gradient, None, None, None, None
+
+
+class _IntQuant(IntQuant):  # type: ignore[misc]
+    """Fused in training. Evaluation, which verification compares with, is Brevitas' own."""
+
+    def forward(self, scale: Tensor, zero_point: Tensor, bit_width: Tensor, x: Tensor) -> Any:
+        if not self.training:
+            return super().forward(scale, zero_point, bit_width, x)
+        codes = code_range(int(bit_width), self.signed)
+        return _Fused.apply(x, scale, *codes, self)  # type: ignore[no-untyped-call]
+
+
 def quantized_activation(steps: Steps, bits: int, *, signed: bool) -> Any:
     """Round down and saturate. Unsigned, this is also a ReLU."""
     return brevitas.nn.QuantIdentity(
@@ -63,6 +94,7 @@ def quantized_activation(steps: Steps, bits: int, *, signed: bool) -> Any:
         scaling_impl=steps,
         float_to_int_impl_type=FloatToIntImplType.FLOOR,
         tensor_clamp_impl=_Clamp(),
+        int_quant=_IntQuant,
     )
 
 
@@ -74,6 +106,7 @@ def quantized_linear(
         "bias_quant": Int8BiasPerTensorFixedPointInternalScaling,
         "bias_bit_width": BIAS_BITS,
         "bias_scaling_impl": bias_steps,
+        "bias_int_quant": _IntQuant,
     }
     return brevitas.nn.QuantLinear(
         inputs,
@@ -82,5 +115,6 @@ def quantized_linear(
         weight_bit_width=weight_bits,
         weight_narrow_range=False,
         weight_scaling_impl=weight_steps,
+        weight_int_quant=_IntQuant,
         **(bias if bias_steps else {"bias": False}),
     )

@@ -92,6 +92,9 @@ def _value(net: Net, name: str, a: str, b: str = "", has_a: str = "", has_b: str
         case Op.ADD | Op.SUBTRACT:
             sign = "+" if net.op is Op.ADD else "-"
             return f"{_times(a, net.settings[0])} {sign} {_times(b, net.settings[1])}"
+        case Op.COMPLEMENT:
+            complement = f"({1 << net.arguments[1].bits}LL - {b})"
+            return f"{_times(a, net.settings[0])} + {_times(complement, net.settings[1])}"
         case Op.SHIFT:
             shift = net.settings[0]
             return _times(a, shift) if shift >= 0 else f"{a} >> {min(-shift, 63)}"

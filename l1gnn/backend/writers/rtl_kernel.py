@@ -106,7 +106,7 @@ class _Body:
                 stream = self.stage.sources[net]
                 low = net.settings[0] * stream.row_bits + stream.offset(a)
                 return f"s_{stream.name}[{low + net.bits - 1}:{low}]"
-            case Op.ADD | Op.SUBTRACT:
+            case Op.ADD | Op.SUBTRACT | Op.COMPLEMENT:
                 return self._sum(net)
             case Op.SHIFT:
                 return self._bits(a, net.bits, -net.settings[0])
@@ -136,13 +136,15 @@ class _Body:
     def _sum(self, net: Net) -> str:
         (a, b), (shift_a, shift_b) = net.arguments, net.settings
         # Below the shifted operand, the other's bits pass straight through.
-        direct = min(shift_b if net.op is Op.SUBTRACT else shift_a + shift_b, net.bits)
+        direct = min(shift_a + shift_b if net.op is Op.ADD else shift_b, net.bits)
         parts = [self._bits(b if shift_a else a, direct)] if direct else []
         if width := net.bits - direct:
-            operands = (
+            operands = [
                 self._bits(a, width, direct - shift_a),
                 self._bits(b, width, direct - shift_b),
-            )
+            ]
+            if net.op is Op.COMPLEMENT and width > b.bits:  # ones above make it b - 2**b.bits
+                operands[1] = _joined([_literal(-1, width - b.bits), self._bits(b)])
             parts.insert(0, (" + " if net.op is Op.ADD else " - ").join(operands))
         return _joined(parts)
 
