@@ -30,6 +30,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 SHORT = {"training": {"epochs": 1}, "quantization": {"epochs": 0}}
 HYPER = {"model": "hyper", "network": SMALL | {"steps": 1}} | SHORT
 SIZES = {"--events": "60", "--pool-size": "1500", "--trials": "1", "--rate-khz": "14000"}
+SIZES["--pileup"] = "40"
 GRID = {"scan": {"radius_mm": [0.9], "latent": [2], "rejection": 0.5}}
 
 

@@ -46,8 +46,9 @@ def _run(chunk):
 
 @contextmanager
 def as_pythia(cache):
-    """With a cache of its own, and one core, since workers would not see the stand-in."""
-    (cache / "tools").symlink_to(cache_folder("tools"))
+    """With a cache of its own for events, and one core, since workers would not see the toy."""
+    for kind in ("tools", "exports", "designs", "hls", "simulators", "synthesis", "builds"):
+        (cache / kind).symlink_to(cache_folder(kind))
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("L1GNN_CACHE", str(cache))
         patch.setattr(interactions, "_run_pythia", _run)

@@ -285,6 +285,7 @@ def plain_luts(model):
         ours_rtl, plain_rtl = Path(scratch) / "ours", Path(scratch) / "plain"
         shutil.copytree(folder / "rtl", ours_rtl)
         plain_rtl.mkdir()
+        shutil.copy(ours_rtl / "tables.techmap", plain_rtl)
         (plain_rtl / "plain.sv").write_text("".join(module.text() for module in modules))
         (plain_rtl / "top.sv").write_text(top(design.top, modules))
         check(modules, plain_rtl)

@@ -23,7 +23,7 @@ A_REPEAT_AGO = "a repeat ago"
 class Column:
     """A tensor's column. With `end`, it is a value of another row, as each row sees it.
 
-    On its way through a max, a value may be too large by a constant `excess`.
+    On its way to a later sum, a value may be too large by a constant `excess`.
     """
 
     value: Value

@@ -10,6 +10,7 @@ from l1gnn.backend import network as net
 from l1gnn.backend.blocks import Blocks, Column
 from l1gnn.backend.circuit import Block
 from l1gnn.backend.graphs import lower_complete, lower_search
+from l1gnn.backend.inner_sums import inner_sums
 from l1gnn.backend.kernel import Kernel, Value, literal
 from l1gnn.backend.labels import label_nets
 from l1gnn.backend.network import Domain, Rounding, lowest_bits
@@ -42,7 +43,7 @@ class _Lowering:
             self.structure.arrivals if is_sorted else self.structure.buffer("input")
         )
         self.crowded: dict[Domain, list[Column]] = {}
-        self.before_max = _before_max(network)
+        self.inner_sums = inner_sums(network)
         self.columns: dict[net.Tensor, list[Column]] = {}
 
     def run(self) -> Circuit:
@@ -131,24 +132,11 @@ class _Lowering:
             return [_rescaled(columns, weight) for weight in weights.T]
         kernel = self.blocks.kernel(tensor.layer, tensor.domain, columns)
         products = multiply_matrix(kernel, [self.blocks.bring(kernel, c) for c in columns], weights)
-        if tensor in self.before_max and not bias.any():
-            return [Column(product, excess=excess) for product, excess in products]
-        pairs = zip(products, bias, strict=True)
-        return [
-            Column(kernel.add(product, literal(offset - excess)))
-            for (product, excess), offset in pairs
-        ]
-
-
-def _before_max(network: net.Network) -> set[net.Tensor]:
-    """The sums whose bias `move_past_max` put behind a max, where it can undo an excess too."""
-    found = set()
-    for tensor in network:
-        if isinstance(tensor, net.Reduce) and not tensor.label:
-            rows = tensor.inputs[0]
-            only_floors = isinstance(rows, net.Requantize) and rows.codes is None
-            found.add(rows.inputs[0] if only_floors else rows)
-    return {each for each in found if not each.label}
+        excesses = [excess for _, excess in products] - bias
+        pairs = zip(products, excesses.tolist(), strict=True)
+        if tensor in self.inner_sums:
+            return [Column(product, excess=excess) for (product, _), excess in pairs]
+        return [Column(kernel.add(product, literal(-excess))) for (product, _), excess in pairs]
 
 
 def _are_shifts(weights: net.Array) -> bool:

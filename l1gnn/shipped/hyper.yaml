@@ -1,4 +1,4 @@
-# HyPER at a size for one die. docs/hyper.md has the commands that made the shipped model.
+# HyPER at a size for half a die. docs/hyper.md has the commands that made the shipped model.
 format_version: 1
 model: hyper
 capacity: 8
@@ -19,7 +19,7 @@ training:
   schedule: cosine
   choice_weight: 0.1
   dropout: 0
-  sparsity: {edges: 0.5, nodes: 0.5, hyperedges: 0.4}
+  sparsity: {edges: 0.7, nodes: 0.72, hyperedges: 0.64}
 
 quantization:
   weight_bits: 5

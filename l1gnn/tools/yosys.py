@@ -26,7 +26,7 @@ def synthesise(folder: Path, top: str) -> Synthesis:
         yosys.version,
         top,
         *(Path(str(each.__file__)) for each in (netlist, paths)),
-        folder_digest(folder, "*.sv", "*.ys"),
+        folder_digest(folder, "*.sv", "*.ys", "*.techmap"),
     )
     found = cached_folder("synthesis", key, make) / "synthesis.json"
     return Synthesis.model_validate_json(found.read_bytes())

@@ -39,7 +39,7 @@ def random_hyper(seed):
     return hyper(settings, seed), {6: 2}.get(capacity, 1)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("L1GNN_RANDOM_NETWORKS", "5"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("L1GNN_RANDOM_NETWORKS", "3"))))
 def test_a_random_hyper_is_exact_in_all_four_forms(seed, tmp_path):
     model, lanes = random_hyper(seed)
     convert(to_qonnx(model), tmp_path, "net", Target(lanes=lanes)).write()

@@ -62,10 +62,11 @@ def test_a_shipped_trigger_synthesises_within_its_budget(name, l1gnn, tmp_path):
     assert (checked["events"], checked["mismatches"]) == (50 + 60 * len(outside), 0)
     assert checked["forms"] == ["Brevitas", "QONNX", "HLS C++", "RTL"]
     assert (report["capacity"]["nodes"], report["interval_cycles"]) == (216, 54)
-    assert 108 < report["latency_cycles"] <= 234
+    most_cycles, most_luts = {"llpnet": (180, 216_000), "llpnet-tagger": (150, 90_000)}[name]
+    assert 108 < report["latency_cycles"] <= most_cycles
     assert 2 < report["logic_levels"] <= 6
     assert (used["lut"] > 10_000, report["default_threshold_rate_khz"]) == (True, 30)
-    for kind, limit in {"lut": 432_000, "ff": 864_000, "dsp": 3072, "bram36": 672}.items():
+    for kind, limit in {"lut": most_luts, "ff": 432_000, "dsp": 1536, "bram36": 336}.items():
         assert used[kind] <= limit
         # All but the inverter of the reset belongs to a layer.
         assert 0 <= used[kind] - sum(layer["resources"][kind] for layer in report["layers"]) <= 1
@@ -80,8 +81,28 @@ def test_a_shipped_trigger_synthesises_within_its_budget(name, l1gnn, tmp_path):
     assert shown(folder / "report.html").startswith(f"{report['model']}: PASS")
 
 
-def test_the_shipped_hyper_was_made_by_its_config():
-    assert ModelFile.find("hyper").trained().config == read_config("hyper")
+@pytest.mark.xdist_group("shipped")
+def test_the_shipped_board_synthesises_within_one_die_and_a_microsecond(l1gnn, tmp_path):
+    done = l1gnn("synth", "llpnet-gtt", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    folder = tmp_path / "build" / "llpnet-gtt"
+    lint(folder / "rtl", "llpnet_gtt_board")
+    report = json.loads((folder / "report.json").read_text())
+    checked, used = report["verification"], report["resources"]
+    assert (checked["events"], checked["mismatches"], len(checked["forms"])) == (1_000, 0, 5)
+    assert (report["capacity"]["nodes"], report["interval_cycles"]) == (324, 54)
+    assert 156 + 108 < report["latency_cycles"] <= 360
+    assert (report["logic_levels"] <= 6, report["budget"]["lut"]) == (True, 432_000)
+    assert 0 <= used["lut"] - sum(layer["resources"]["lut"] for layer in report["layers"]) <= 2
+    check_estimate("llpnet-gtt", report)
+    assert ModelFile.find("llpnet-gtt").trained().config == read_config("llpnet-gtt")
+    assert "in_start_of_orbit" in shown(folder / "report.html")
+
+
+def test_the_shipped_hyper_has_the_size_of_its_config():
+    stored, named = ModelFile.find("hyper").trained().config, read_config("hyper")
+    schedule = {part: {"epochs", "learning_rate"} for part in ("training", "quantization")}
+    assert stored.model_dump(exclude=schedule) == named.model_dump(exclude=schedule)
 
 
 def test_the_shipped_hyper_reconstructs_other_peoples_simulation(shared):
@@ -106,9 +127,9 @@ def test_the_shipped_hyper_synthesises_within_its_budget(l1gnn, tmp_path):
     assert (checked["events"], checked["mismatches"]) == (2_000 + 5_000 * len(outside), 0)
     assert checked["forms"] == ["Brevitas", "QONNX", "HLS C++", "RTL"]
     assert (report["capacity"]["nodes"], report["interval_cycles"]) == (8, 8)
-    assert report["latency_cycles"] <= 360
+    assert report["latency_cycles"] <= 270
     assert report["logic_levels"] <= 6
-    assert report["resources"]["lut"] <= 432_000
+    assert report["resources"]["lut"] <= 216_000
     check_estimate("hyper", report)
     assert all(
         abs(each["bit_exact"]["value"] - each["float_model"]["value"]) < 0.03

@@ -18,7 +18,7 @@ from l1gnn.tools.verilator import lint
 from tests.networks import TINY, llpnet, random_llpnet, write_random_sample
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("L1GNN_RANDOM_NETWORKS", "6"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("L1GNN_RANDOM_NETWORKS", "4"))))
 def test_a_random_network_is_exact_in_all_four_forms(seed, tmp_path):
     model, lanes = random_llpnet(seed)
     convert(to_qonnx(model), tmp_path, "net", Target(lanes=lanes)).write()

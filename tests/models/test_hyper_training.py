@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 import yaml
 
 from l1gnn.errors import L1gnnError
@@ -8,6 +9,7 @@ from l1gnn.flow.scan import scan
 from l1gnn.models import fit
 from l1gnn.models.config import read_config
 from l1gnn.models.hyper.config import HyperConfig
+from l1gnn.models.store import load_model
 from l1gnn.models.train import train
 from l1gnn.shipped import JET_SAMPLE
 from tests.jets import SMALL, random_jets, write_flat, write_random_jets
@@ -41,8 +43,16 @@ def test_training_learns_and_a_float_model_can_be_quantized_later(tmp_path):
             tmp_path / "m",
             from_float=tmp_path / "float",
         )
-    with pytest.raises(L1gnnError, match="without a `quantization` section"):
-        train(quantized, JET_SAMPLE, tmp_path / "m", from_float=tmp_path / "later")
+    with pytest.raises(L1gnnError, match="with a `quantization` section"):
+        train(config(), JET_SAMPLE, tmp_path / "m", from_float=tmp_path / "later")
+    still = {"epochs": 2, "learning_rate": 1e-9, "sparsity": 0.5}
+    pruned = train(
+        config(training=still), JET_SAMPLE, tmp_path / "m", start_from=tmp_path / "later"
+    )
+    for name, dense in load_model(tmp_path / "float").dense_layers.items():
+        kept = (weight := pruned.dense_layers[name].weight) != 0
+        assert kept.float().mean() <= 0.6 or len(kept) == 1  # a logit keeps all
+        assert torch.allclose(weight[kept], dense.weight[kept], atol=1e-5)
 
 
 def test_a_resumed_run_ends_with_the_same_file(data, tmp_path, monkeypatch):

@@ -13,6 +13,7 @@ from l1gnn.models.kinds import new_task
 from l1gnn.models.llp.autoencoder import ReconstructionError
 from l1gnn.models.llp.config import Autoencoder
 from l1gnn.models.llp.front import Asinh
+from l1gnn.models.llp.true_tracks import TRACK_FIELDS
 from l1gnn.shipped import SAMPLE
 from tests.networks import TINY_TAGGER, llpnet, random_tracks, write_random_sample
 
@@ -27,7 +28,8 @@ def test_a_model_of_the_first_release_keeps_its_scores(engine):
 
 def test_weights_and_the_cap_shape_the_score_but_not_the_loss():
     error = ReconstructionError(
-        Autoencoder(error_weights={"d0": 16, "pt": 0.25}, track_error_cap=8)
+        Autoencoder(error_weights={"d0": 16, "pt": 0.25}, track_error_cap=8),
+        tuple(field.name for field in TRACK_FIELDS),
     )
     rebuilt, valid = torch.zeros(2, 10), torch.ones(1, 2, dtype=torch.bool)
     rebuilt[0, :3], rebuilt[1, 2] = torch.tensor([2, 1, 0.5]), 3

@@ -50,3 +50,16 @@ def test_a_quantized_layer_follows_the_float_one_that_it_starts_from():
     assert ((quantized(x) - trained(x)).std(0) < 0.03 * trained(x).std(0)).all()
     codes = quantized(x) / quantized.output_steps()
     assert torch.equal(codes, codes.round().clamp(-128, 127))
+
+
+@pytest.mark.parametrize("relu", [False, True])
+def test_the_fused_quantizers_of_training_equal_brevitas_own(relu):
+    torch.manual_seed(0)
+    dense, x = qnn.Dense(5, 4, relu=relu, precision=qnn.Precision(3, 4)), 3 * torch.randn(200, 5)
+    torch.nn.init.normal_(dense.linear.weight, std=3)  # so that weights saturate too
+    found = []
+    for training in (True, False):
+        y = dense.train(training)(x)
+        found.append([y, *torch.autograd.grad(y.sum(), [dense.linear.weight, dense.linear.bias])])
+    assert all(map(torch.equal, *found))
+    assert all(each.any() for each in found[0])

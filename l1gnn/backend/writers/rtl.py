@@ -18,7 +18,7 @@ def rtl_sources(firmware: Firmware) -> dict[str, str]:
     if (design := firmware.design).board:
         shift = design.result_fields[0].exponent - OUTPUT_WORD[-1].exponent
         sources[f"{design.outermost}.sv"] = render("board.sv", firmware, score_shift=shift)
-    for script in ("synth.ys", "vivado.tcl", "timing.xdc"):
+    for script in ("synth.ys", "tables.techmap", "vivado.tcl", "timing.xdc"):
         sources[script] = render(script, firmware)
     return sources
 
