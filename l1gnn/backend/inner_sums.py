@@ -24,7 +24,7 @@ def _has_own_products(tensor: Linear) -> bool:
     """Whether most of its columns have an excess of their own to take off."""
     pairs = zip(tensor.inputs, tensor.weights, strict=True)
     own = sum((w < 0).sum(axis=0) for source, w in pairs if not isinstance(source, Gather))
-    return 2 * np.count_nonzero(own) > tensor.width
+    return 2 * int(np.count_nonzero(own)) > tensor.width
 
 
 def _factored_out(tensor: Tensor) -> Iterator[Tensor]:
