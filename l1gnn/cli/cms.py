@@ -48,11 +48,12 @@ def compare(
     captured: Annotated[Path, Argument(help="The pattern file that was captured from it.")],
     threshold: Threshold = None,
     channel: Annotated[int | None, Option(help="The output link; else the best match.")] = None,
+    offset: Annotated[int | None, Option(help="The latency in clocks; else the best.")] = None,
 ) -> None:
     """Compare a board's captured output with the reference, at the offset that fits."""
     from l1gnn.flow.board_files import compare
 
-    found = compare(model, played, captured, threshold=threshold, channel=channel)
+    found = compare(model, played, captured, threshold=threshold, channel=channel, offset=offset)
     line = f"{found.matching} events match on channel {found.channel}, at an offset of "
     line += f"{found.offset} clocks; {found.outside} more lie outside the capture."
     if found.failures:

@@ -9,7 +9,9 @@ import numpy as np
 from l1gnn.data.delphes import delphes_events, read_delphes
 from l1gnn.data.formats import explaining_damage
 from l1gnn.data.layout import Layout
+from l1gnn.data.level1.links import from_pattern
 from l1gnn.data.level1.ntuple import is_ntuple, ntuple_events
+from l1gnn.data.level1.patterns import is_pattern, read_pattern
 from l1gnn.data.own import is_ours, own_or_known, read_columns
 from l1gnn.data.sample import read_sample, sample_spans
 from l1gnn.data.tracks import DELPHES_BRANCHES, UNITS, Tracks, stored_columns
@@ -33,6 +35,8 @@ def track_spans(path: Path, events: int, layout: Layout | None = None) -> list[r
 
 def count_events(path: Path, layout: Layout | None = None) -> int:
     """From the file's header; one without is read."""
+    if is_pattern(path):
+        return len(from_pattern(read_pattern(path)).starts)
     if spans := track_spans(path, CHUNK_EVENTS, layout):
         return spans[-1].stop
     return sum(map(len, read_tracks(path, {"pt"}, layout=layout)))

@@ -15,7 +15,7 @@ from l1gnn.data.layout import GivenLayout
 from l1gnn.data.level1.board import Sent, contrast, expected_output
 from l1gnn.data.level1.frames import WordFraming
 from l1gnn.data.level1.links import link_words, to_pattern
-from l1gnn.data.level1.patterns import Format, Pattern, pattern_text, read_pattern
+from l1gnn.data.level1.patterns import END, START, Format, Pattern, pattern_text, read_pattern
 from l1gnn.data.level1.read import read_input_pattern
 from l1gnn.errors import L1gnnError
 from l1gnn.files import Files, as_paths, check_all_readable, check_output
@@ -81,15 +81,16 @@ def compare(
     *,
     threshold: float | None = None,
     channel: int | None = None,
+    offset: int | None = None,
 ) -> Capture:
     """Compare what a board sent with the reference for the pattern that it was `played`.
 
-    The offset, and unless given the channel, are those at which the most words agree.
+    Unless given, the offset and the channel are those at which the most words agree.
     """
     pattern, capture = read_input_pattern(Path(played)), read_pattern(Path(captured))
     expected = _board(ModelFile.find(model), threshold)[1](pattern)
     found = [
-        _compared(expected, seen, number, len(capture))
+        _compared(expected, seen, number, len(capture), offset)
         for column, number in enumerate(capture.channels)
         if channel in (None, number) and len((seen := Sent.of(capture, column)).clocks)
     ]
@@ -111,14 +112,17 @@ def _board(
     )
 
 
-def _compared(expected: Sent, seen: Sent, channel: int, clocks: int) -> Capture:
-    offset = _best_offset(expected, seen)
+def _compared(expected: Sent, seen: Sent, channel: int, clocks: int, offset: int | None) -> Capture:
+    offset = _best_offset(expected, seen) if offset is None else offset
     due = expected.clocks + offset
     inside = np.flatnonzero((due >= 0) & (due < clocks)).tolist()
     wrong = list(_wrong_events(expected, seen, offset, inside))
     stray = [f"Frame {x} is valid, and no word is due." for x in np.setdiff1d(seen.clocks, due)]
+    failures = [*wrong, *stray]
+    if 2 * len(inside) < len(due):  # else a board that sent one right word would pass
+        failures.append(f"Only {len(inside)} of {len(due)} events lie within the capture.")
     return Capture(
-        channel, offset, len(inside) - len(wrong), len(due) - len(inside), (*wrong, *stray)
+        channel, offset, len(inside) - len(wrong), len(due) - len(inside), tuple(failures)
     )
 
 
@@ -138,9 +142,12 @@ def _best_offset(expected: Sent, seen: Sent) -> int:
 
 def _wrong_events(expected: Sent, seen: Sent, offset: int, events: list[int]) -> Iterator[str]:
     words = dict(zip(seen.clocks.tolist(), seen.words.tolist(), strict=True))
+    whole = set(seen.clocks[seen.flags & (START | END) == START | END].tolist())
     for event in events:
         clock, wanted = int(expected.clocks[event]) + offset, int(expected.words[event])
         if clock not in words:
             yield f"Event {event}: frame {clock} is not valid."
         elif words[clock] != wanted:
             yield f"Event {event}: frame {clock} gives {contrast(words[clock], wanted)}."
+        elif clock not in whole:
+            yield f"Event {event}: frame {clock} does not both start and end a packet."

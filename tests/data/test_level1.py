@@ -10,7 +10,7 @@ import uproot
 import l1gnn
 from l1gnn.data.level1.frames import WORD_FIELDS, Links, WordFraming
 from l1gnn.data.level1.links import from_pattern, link_words, on_links, to_pattern, valid_tracks
-from l1gnn.data.level1.patterns import END, NO_STROBE, ORBIT, START, VALID, pattern_text
+from l1gnn.data.level1.patterns import END, NO_STROBE, ORBIT, START, VALID, Pattern, pattern_text
 from l1gnn.data.level1.response import MEASURED, Response
 from l1gnn.data.level1.track_word import decode
 from l1gnn.data.origin import read_origin
@@ -158,7 +158,7 @@ def test_every_kind_of_file_gives_the_same_frames(study, tmp_path):
     (tmp_path / "apx.txt").write_text(pattern_text(pattern, "apx", "test"))
     for name in ("level1.parquet", "ntuple.root", "apx.txt"):
         assert same(next(FRAMING.read([tmp_path / name])), wanted), name
-    assert count_events(tmp_path / "ntuple.root") == len(wanted)
+        assert count_events(tmp_path / name) == len(wanted), name
     with pytest.raises(L1gnnError, match="no true production point; use llpnet-gtt"):
         list(read_tracks(tmp_path / "ntuple.root", {"pt", "x"}))
 
@@ -184,6 +184,24 @@ def test_a_pattern_without_events_or_with_a_low_strobe_is_refused(tmp_path):
     pattern = to_pattern(link_words(valid_tracks(np.zeros((1, 18, 104, 3), np.uint32))))
     for flags, reason in ((VALID, "starts no packet"), (NO_STROBE, "low in frame 0 of link 0")):
         pattern.flags[0] = flags
+        (tmp_path / "p").write_text(pattern_text(pattern, "emp", "test"))
+        with pytest.raises(L1gnnError, match=reason):
+            list(FRAMING.read([tmp_path / "p"]))
+
+
+def test_a_pattern_that_would_give_wrong_scores_is_refused(tmp_path):
+    good, prompt = (to_pattern(link_words(on_links(tracks([60] * 2, d0=d0)))) for d0 in (3, 0))
+    late = good.flags.copy()
+    late[:, 5] = np.roll(late[:, 5], 1)
+    faults = {
+        "d0 of 0 for every track": prompt,
+        "valid frames on link 54": replace(good, channels=tuple(range(20, 74))),
+        "frame 199, is inside a packet on link 18": Pattern(
+            good.channels, good.data[:200], good.flags[:200]
+        ),
+        "not aligned at the event of frame 0": replace(good, flags=late),
+    }
+    for reason, pattern in faults.items():
         (tmp_path / "p").write_text(pattern_text(pattern, "emp", "test"))
         with pytest.raises(L1gnnError, match=reason):
             list(FRAMING.read([tmp_path / "p"]))

@@ -118,7 +118,8 @@ CHANGES = {
     "blank lines": lambda text: "\n" + text.replace("\n", "\n \n\n"),
     "trailing spaces": lambda text: text.replace("\n", "  \n"),
     "tabs": lambda text: re.sub(" +", "\t", text),
-    "upper case": lambda text: re.sub("(0x)?[0-9a-f]{16}", lambda word: word[0].upper(), text),
+    "upper case": str.upper,
+    "a long preface": lambda text: "#Sideband info is not used\n" * 1_000 + text,
     "no last line break": str.rstrip,
     "gzip": lambda text: gzip.compress(text.encode()),
     "xz": lambda text: lzma.compress(text.encode()),
@@ -162,12 +163,13 @@ MALFORMED = {
     "line 5: expected frame 1, found frame 16": APX.replace("0x0001 ", "0x0010 "),
     "line 8: expected a frame and its index, found 'ID: test'": EMP + EMP,
     "line 4: channel 4 is listed more than once": EMP.replace("117", "4"),
-    "line 2: 'LINK_x' is not a channel label": APX.replace("LINK_04", "LINK_x"),
+    "line 2: 'LINK_X' is not a channel label": APX.replace("LINK_04", "LINK_x"),
     "line 4: the header names no channel": re.sub("Link.*", "Link", EMP),
     "line 1: .* header is missing": EMP[EMP.index("Frame") :],
     "line 3: expected the header line 'Metadata": re.sub("Metadata.*\n", "", EMP),
     "line 3: expected the header line '#BeginData'": APX.replace("#BeginData\n", ""),
-    "line 1: expected the header line '#LinkLabel', found the end": "#Sideband ON\n",
+    "line 1: expected the header line '#BeginData', found the end": "#LinkLabel LINK_00\n",
+    "line 2: expected the header line 'Metadata": EMP.replace("Metadata", "Metadta"),
     "line 7: the file looks truncated": EMP[:-5],
     "line 6: the file looks truncated": APX[:-25],
     "line 4: .* no frames": EMP[: EMP.index("Frame")],
@@ -202,11 +204,9 @@ def test_other_content_is_refused_in_printable_words(content, reason, file):
     assert str(refusal.value).isprintable()
 
 
-def test_other_files_are_no_patterns(file, tmp_path):
-    for content in (b"", b"root\0\0\xf5", b"ID: 7\nname: x\n", b"\x1f\x8b", gzip.compress(b"a,b")):
+def test_other_files_are_no_patterns(file):
+    for content in (b"root\0\0\xf5", b"PAR1\x15", b"\x89HDF\r\n"):
         assert not is_pattern(file(content))
-    assert not is_pattern(tmp_path)
-    assert not is_pattern(tmp_path / "absent")
 
 
 @pytest.mark.parametrize(

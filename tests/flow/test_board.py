@@ -8,7 +8,7 @@ import pytest
 import l1gnn
 from l1gnn.data.level1.board import Sent
 from l1gnn.data.level1.links import link_words
-from l1gnn.data.level1.patterns import VALID, Pattern, pattern_text, read_pattern
+from l1gnn.data.level1.patterns import END, NO_STROBE, VALID, Pattern, pattern_text, read_pattern
 from l1gnn.design import Design
 from l1gnn.errors import L1gnnError
 from l1gnn.flow.export import compiled
@@ -111,6 +111,7 @@ def test_compare_finds_the_offset_and_the_channel(model, design, played, capture
     [
         ("data", 0, 1, "Event 3: frame .* gives accept"),
         ("flags", 0, VALID, "Event 3: .* not valid"),
+        ("flags", 0, END, "Event 3: .* start and end a packet"),
         ("flags", 1, VALID, "no word is due"),
     ],
 )
@@ -129,6 +130,21 @@ def test_the_capture_of_other_events_or_of_nothing_never_passes(model, played, c
     assert len(compared(model, played[1], capture, tmp_path).failures) >= 15
     with pytest.raises(L1gnnError, match="no valid frame on channel 3"):
         compared(model, played[0], capture, tmp_path, channel=3)
+
+
+def test_a_few_right_words_or_another_latency_do_not_pass(model, played, capture, tmp_path):
+    first = Sent.of(capture, 1).clocks[0]
+    lone = Pattern(capture.channels, capture.data[: first + 9], capture.flags[: first + 9])
+    assert "Only 1 of 16 events" in compared(model, played[0], lone, tmp_path).failures[0]
+    assert not compared(model, played[0], capture, tmp_path, offset=first).failures
+    assert compared(model, played[0], capture, tmp_path, offset=first + 1).failures
+
+
+def test_a_frame_with_a_low_strobe_is_no_word(model, played, capture, tmp_path):
+    held = Pattern(capture.channels, capture.data.copy(), capture.flags.copy())
+    clocks = Sent.of(capture, 1).clocks[:-1]
+    held.data[clocks + 1], held.flags[clocks + 1] = held.data[clocks], VALID | NO_STROBE
+    assert not compared(model, played[0], held, tmp_path).failures
 
 
 def test_patterns_never_mix_with_those_of_other_events(model, played):

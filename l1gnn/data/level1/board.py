@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from l1gnn.data.frames import Frames
 from l1gnn.data.level1.frames import WordFraming
 from l1gnn.data.level1.links import from_pattern, valid_tracks
-from l1gnn.data.level1.patterns import END, ORBIT, START, VALID, Pattern
+from l1gnn.data.level1.patterns import END, NO_STROBE, ORBIT, START, VALID, Pattern
 from l1gnn.design import OUTPUT_WORD
 
 _PLACES = np.cumsum([0, *(field.bits for field in OUTPUT_WORD)]).tolist()
@@ -26,7 +26,7 @@ class Sent:
 
     @staticmethod
     def of(pattern: Pattern, column: int) -> "Sent":
-        clocks = np.flatnonzero(pattern.flags[:, column] & VALID)
+        clocks = np.flatnonzero(pattern.flags[:, column] & (VALID | NO_STROBE) == VALID)
         return Sent(clocks, pattern.data[clocks, column], pattern.flags[clocks, column])
 
     def pattern(self, clocks: int) -> Pattern:

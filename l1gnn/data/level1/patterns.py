@@ -1,14 +1,12 @@
 """EMP v2 and APx pattern files: what a board's links carry, one line per clock."""
 
 import gzip
-import io
 import lzma
 import re
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Literal, TextIO
 
@@ -16,14 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from l1gnn.errors import L1gnnError
-from l1gnn.files import check_readable
+from l1gnn.files import check_readable, file_format
 
 VALID, START, END, ORBIT, NO_STROBE = 1, 2, 4, 8, 16
 Format = Literal["emp", "apx"]
 
 _METADATA = "Metadata: (strobe,) start of orbit, start of packet, end of packet, valid"
-_APX_HEADS = ("#Sideband", "#LinkLabel", "#BeginData")
-_MARK = re.compile(r"Metadata:\s+\(strobe|Quad/Chan|Link\s+\d|Frame\s+\d|0x0+\s+0x")
+_APX_HEADS = ("#linklabel", "#begindata")  # CMSSW skips the #Sideband line, whatever it says
 _DAMAGE = (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError)
 _LONGEST_LINE = 1 << 20  # keeps a large file without line breaks out of memory
 
@@ -135,13 +132,9 @@ def _rows(pattern: Pattern, leads: list[str], keep: NDArray[np.bool_] | None = N
 
 
 def is_pattern(path: Path) -> bool:
-    """Whether the file opens like a pattern file, even one that `read_pattern` will refuse."""
-    try:
-        with _open(path) as file:
-            start = _Lines(io.StringIO(file.read(8192)))
-    except (OSError, *_DAMAGE):
-        return False
-    return any(line.startswith(_APX_HEADS) or _MARK.match(line) for line in islice(start, 2))
+    """Every other input is binary, so any text gets `read_pattern`'s reasons and line numbers."""
+    check_readable(path)
+    return file_format(path) is None
 
 
 def read_pattern(path: Path) -> Pattern:
@@ -177,7 +170,7 @@ class _Lines(Iterator[str]):
             self.number += 1
             self.ended = raw.endswith("\n")
             line = raw.strip()
-            if line and (line[0] != "#" or line.startswith(_APX_HEADS)):
+            if line and (line[0] != "#" or line.split()[0].lower() in _APX_HEADS):
                 return line
         raise StopIteration
 
@@ -198,7 +191,7 @@ def _shown(text: str) -> str:
 
 def _after(head: str, line: str) -> list[str]:
     """The tokens of a header line that follow those it must start with."""
-    tokens, wanted = line.split(), head.split()
+    tokens, wanted = line.upper().split(), head.upper().split()
     if tokens[: len(wanted)] != wanted:
         found = _shown(line) if line else "the end of the file"
         raise _MalformedError(f"expected the header line '{head}', found {found}")
@@ -210,9 +203,7 @@ def _header(lines: _Lines) -> tuple[_Dialect, tuple[int, ...]]:
     if line.upper().startswith("ID:"):  # the track finder's demonstrator writes "Id:"
         _after(_METADATA, next(lines, ""))
         return _EMP, _channels(_after("Link", next(lines, "")), "")
-    if line.startswith(_APX_HEADS):
-        if line.startswith("#Sideband"):  # CMSSW skips this line, whatever it says
-            line = next(lines, "")
+    if line.startswith("#"):
         channels = _channels(_after("#LinkLabel", line), "LINK_")
         _after("#BeginData", next(lines, ""))
         return _APX, channels
@@ -221,8 +212,8 @@ def _header(lines: _Lines) -> tuple[_Dialect, tuple[int, ...]]:
             "this is the EMP v1 format, which marks no packets; write the file as EMPv2"
         )
     raise _MalformedError(
-        "this is not a pattern file, or its header is missing: expected 'ID:' (EMP v2) or "
-        f"'#Sideband' (APx), found {_shown(line) if line else 'nothing'}"
+        "this is not a pattern file, or its header is missing, nor is it ROOT or Parquet: expected "
+        f"'ID:' (EMP v2) or '#LinkLabel' (APx), found {_shown(line) if line else 'nothing'}"
     )
 
 

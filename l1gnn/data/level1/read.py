@@ -11,13 +11,16 @@ from l1gnn.data.formats import explaining_damage
 from l1gnn.data.layout import Layout
 from l1gnn.data.level1.links import CHANNELS, from_pattern, on_links, valid_tracks
 from l1gnn.data.level1.ntuple import is_ntuple, read_ntuple
-from l1gnn.data.level1.patterns import NO_STROBE, Pattern, is_pattern, read_pattern
+from l1gnn.data.level1.patterns import END, NO_STROBE, VALID, Pattern, is_pattern, read_pattern
 from l1gnn.data.level1.response import MEASURED, TRUTH, Response
+from l1gnn.data.level1.track_word import codes
 from l1gnn.data.own import own_or_known
 from l1gnn.data.read import CHUNK_EVENTS, own_tracks, read_tracks
 from l1gnn.data.tracks import Tracks
 from l1gnn.errors import L1gnnError
-from l1gnn.files import check_readable, file_format
+from l1gnn.files import file_format
+
+_TOO_MANY_FOR_CHANCE = 50
 
 
 def measured_tracks(
@@ -39,16 +42,30 @@ def link_tracks(
     path: Path, response: Response, span: range | None = None, layout: Layout | None = None
 ) -> Iterator[Tracks]:
     """As `on_links` gives them."""
-    check_readable(path)
-    if is_pattern(path):
-        yield valid_tracks(from_pattern(read_input_pattern(path)).words)
-    else:
-        yield from map(on_links, measured_tracks(path, response, span, layout))
+    measured = map(on_links, measured_tracks(path, response, span, layout))
+    for tracks in [_aligned_tracks(path)] if is_pattern(path) else measured:
+        if len(d0 := codes(tracks.columns["word"], "d0")) >= _TOO_MANY_FOR_CHANCE and not d0.any():
+            raise L1gnnError(
+                f"{path} has a d0 of 0 for every track, as prompt fits give; use extended tracking."
+            )
+        yield tracks
 
 
 def read_input_pattern(path: Path) -> Pattern:
     """A pattern for a board's 54 inputs, with at least one event."""
-    pattern = read_pattern(path).of_channels(CHANNELS)
+    whole = read_pattern(path)
+    busy = np.compress((whole.flags & VALID).any(axis=0), whole.channels)
+    if len(others := np.setdiff1d(busy, CHANNELS)):
+        raise L1gnnError(
+            f"{path} has valid frames on link {others[0]}, and the board's inputs are the links 0 "
+            f"to {CHANNELS[-1]}; number them so."
+        )
+    pattern = whole.of_channels(CHANNELS)
+    if len(unfinished := np.flatnonzero(pattern.flags[-1] & (VALID | END) == VALID)):
+        raise L1gnnError(
+            f"{path} looks truncated: its last line, frame {len(pattern) - 1}, is inside a packet "
+            f"on link {unfinished[0]}."
+        )
     if len(paused := np.argwhere(pattern.flags & NO_STROBE)):
         raise L1gnnError(
             f"{path}: the strobe is low in frame {paused[0, 0]} of link {paused[0, 1]}, and the "
@@ -57,6 +74,16 @@ def read_input_pattern(path: Path) -> Pattern:
     if not len(from_pattern(pattern).starts):
         raise L1gnnError(f"{path} starts no packet on the input links 0 to {CHANNELS[-1]}.")
     return pattern
+
+
+def _aligned_tracks(path: Path) -> Tracks:
+    packets = from_pattern(read_input_pattern(path))
+    if len(starts := packets.starts[packets.misaligned]):
+        raise L1gnnError(
+            f"{path}: the links are not aligned at the event of frame {starts[0]}, so its tracks "
+            "are not known. `verify` and `compare` take such a pattern as the board would."
+        )
+    return valid_tracks(packets.words)
 
 
 def _known(path: Path, response: Response, span: range | None) -> Iterator[Tracks]:
