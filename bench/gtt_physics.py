@@ -16,7 +16,6 @@ from studies import (
 import l1gnn
 from l1gnn.files import digest
 from l1gnn.flow.evaluate_trigger import PAPERS_RATE_KHZ, best_rival, separation
-from l1gnn.flow.model_files import ModelFile
 from l1gnn.physics.trigger.counts import DESCRIPTIONS
 from l1gnn.physics.trigger.rates import Background
 
@@ -50,14 +49,13 @@ def main():
     files = on_small_pool(SMALL_TEST, "test", PILEUP)
     config = l1gnn.read_config(f"{MODEL}-autoencoder")
     autoencoder = trained_once(config, on_small_pool({"minbias": 12_000}, "train", PILEUP))
-    results, own = scored(MODEL, files), ModelFile.find(MODEL).trained().default_threshold
+    results = scored(MODEL, files)
     figures = {
         "shipped": beside_best_count(MODEL, files),
         "harsher": beside_best_count(MODEL, reconstructed(files, HARSHER)),
         "plain": count(results, "displaced_tracks"),
         "autoencoder": at_rate(scored(autoencoder, files)),
         "truth": at_rate(scored("llpnet-tagger", on_small_pool(SMALL_TEST, "test", 140))),
-        "own": separation(Background(list(results)), results).at_threshold(own),
         "overflows": [np.mean(each["overflow"]) for each in results.values()],
     }
     settings = {"pool": SMALL_POOL, "test": SMALL_TEST, "response": HARSHER}

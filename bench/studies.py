@@ -21,6 +21,7 @@ POINTS = [(mass, ctau, signal_name(mass, ctau)) for mass in MASSES_GEV for ctau 
 TAGGER_SIGNALS = ",".join(signal_name(m, ctau) for m in (10, 20, 50) for ctau in (1, 10, 30, 100))
 # The smallest that 30 kHz allows at pile-up 200, and the events that are drawn from it for a test.
 SMALL_POOL, SMALL_TEST = 760_000, {"minbias": 100_000, "qcd": 1_000, "llp": 1_000}
+TRAINING_POOL = 360_000
 
 
 def generated(recipes, events, split, pool_size, **options):
@@ -34,7 +35,8 @@ def generated(recipes, events, split, pool_size, **options):
 
 
 def on_small_pool(sizes, split, pileup):
-    made = (generated(*each, split, SMALL_POOL, pileup=pileup) for each in sizes.items())
+    pool = TRAINING_POOL if split == "train" else SMALL_POOL
+    made = (generated(*each, split, pool, pileup=pileup) for each in sizes.items())
     return [path for paths in made for path in paths]
 
 
