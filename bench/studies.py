@@ -51,7 +51,7 @@ def scored(model, files, in_float=False):
     """Each sample's columns."""
     found, samples = ModelFile.find(model), sorted_samples(files)
     stored = {
-        each: WORK / "scores" / f"{digest(found.path, str(in_float), str(each.origin))[:16]}.npz"
+        each: WORK / "scores" / f"{digest(found.path, str(in_float), str(each.path))[:16]}.npz"
         for each in samples
     }
     if missing := [each for each in samples if not stored[each].exists()]:
