@@ -33,7 +33,7 @@ def test_the_shipped_model_is_wp2():
     assert (config.graph.search, config.graph.neighbours) == ("window", 4)
 
 
-@TRIGGERS
+@pytest.mark.parametrize("name", ["llpnet", "llpnet-tagger", "llpnet-gtt"])
 def test_a_shipped_trigger_is_set_for_30_khz_and_accepts_most_of_its_signal(name):
     model = ModelFile.find(name).trained()
     assert (model.config, model.rate_khz) == (read_config(name), 30)
@@ -95,7 +95,6 @@ def test_the_shipped_board_synthesises_within_one_die_and_a_microsecond(l1gnn, t
     assert (report["logic_levels"] <= 6, report["budget"]["lut"]) == (True, 432_000)
     assert 0 <= used["lut"] - sum(layer["resources"]["lut"] for layer in report["layers"]) <= 2
     check_estimate("llpnet-gtt", report)
-    assert ModelFile.find("llpnet-gtt").trained().config == read_config("llpnet-gtt")
     assert "in_start_of_orbit" in shown(folder / "report.html")
 
 
