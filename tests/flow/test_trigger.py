@@ -129,7 +129,7 @@ def test_bad_requests_are_refused_and_leave_nothing(tagger, study, tmp_path):
         ),
         "both background and signal": lambda: train(config, study["minbias"], out),
         "give it once": lambda: train(config, study.values(), out, signal=study["minbias"]),
-        "is for llpnet-tagger": lambda: train(
+        "is for the taggers": lambda: train(
             "llpnet", study["minbias"], out, signal=study["qcd-30-50"]
         ),
         "give minimum bias and signal": lambda: scan("llpnet", study["minbias"], out),
