@@ -23,7 +23,7 @@ for way in wheel git; do
         ln -s "$usual_cache/$kind" "$L1GNN_CACHE"
     done
     "$way/bin/l1gnn" doctor
-    for model in llpnet llpnet-tagger hyper; do
+    for model in llpnet llpnet-tagger llpnet-gtt hyper; do
         "$way/bin/l1gnn" synth $model -o "built from $way/$model"
         test -s "built from $way/$model/report.html"
     done
