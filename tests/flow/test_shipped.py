@@ -93,7 +93,8 @@ def test_the_shipped_board_synthesises_within_one_die_and_a_microsecond(l1gnn, t
     assert (report["capacity"]["nodes"], report["interval_cycles"]) == (324, 54)
     assert 156 + 108 < report["latency_cycles"] <= 360
     assert (report["logic_levels"] <= 6, report["budget"]["lut"]) == (True, 432_000)
-    assert 0 <= used["lut"] - sum(layer["resources"]["lut"] for layer in report["layers"]) <= 2
+    # Outside the layers: two inverters of the reset, and the gate that marks a frame's end.
+    assert 0 <= used["lut"] - sum(layer["resources"]["lut"] for layer in report["layers"]) <= 3
     check_estimate("llpnet-gtt", report)
     assert "in_start_of_orbit" in shown(folder / "report.html")
 
