@@ -26,7 +26,7 @@ from l1gnn.progress import progress
 Columns = dict[str, NDArray[Any]]
 _SPAN_EVENTS = 5_000
 # Below these, one process is done before workers have started.
-_QUICK_TRACK_EVENTS, _QUICK_JET_BYTES = 20_000, 10_000_000
+_QUICK_EVENTS, _QUICK_BYTES = 20_000, 10_000_000
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,9 @@ class Scorer:
         for file, path in enumerate(files):
             spans = track_spans(path, _SPAN_EVENTS, self.form.framing.layout) if on_tracks else []
             parts += [(file, span) for span in spans] or [(file, None)]
-        sizes = [len(span) if span else files[file].stat().st_size for file, span in parts]
-        quick = sum(sizes) < (_QUICK_TRACK_EVENTS if on_tracks else _QUICK_JET_BYTES)
+        events = sum(len(span) for _, span in parts if span)
+        uncounted_bytes = sum(files[file].stat().st_size for file, span in parts if not span)
+        quick = events / _QUICK_EVENTS + uncounted_bytes / _QUICK_BYTES < 1
         scorer = (
             replace(self, model=replace(self.model, path=self.model.path.absolute()))
             if cluster.is_remote
