@@ -8,7 +8,7 @@ variables:
 firmware:
   image: python:3.11  # has make and g++
   cache:
-    key: l1gnn
+    key: l1gnn-$CI_RUNNER_ID-$CI_CONCURRENT_PROJECT_ID  # the tools serve only at one path
     paths: [.l1gnn-cache/tools]
   before_script:
     - pip install "$L1GNN_SOURCE"

@@ -13,7 +13,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from l1gnn.errors import L1gnnError
-from l1gnn.files import cache_folder
+from l1gnn.files import cache_folder, digest
 from l1gnn.progress import console
 
 # For each tool: the oldest version that works, and the one installed where PATH has no such.
@@ -93,7 +93,9 @@ def tool(name: str) -> Program:
 
 
 def _prefix(name: str) -> Path:
-    return cache_folder("tools") / f"{name}-{_VERSIONS[name][1]}"
+    """An installation holds its own path, so it serves only there, and never that of a link."""
+    folder = cache_folder("tools").resolve()
+    return folder / f"{name}-{_VERSIONS[name][1]}-{digest(str(folder))[:8]}"
 
 
 def _on_path(name: str, search_path: str) -> Program | None:

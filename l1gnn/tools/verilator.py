@@ -52,8 +52,9 @@ class Simulator:
         self._folder, self._top, self._driven = folder, top, driven
         self._parameters = [f"-G{name}={value}" for name, value in parameters.items()]
         libraries = cocotb_tools.config.libs_dir
+        verilator = tool("verilator")  # a simulator finds the C++ runtime by this one's path
         self._toolchain = digest(
-            tool("verilator").version, version("cocotb"), str(libraries), *_OPTIONS
+            verilator.version, verilator.path, version("cocotb"), str(libraries), *_OPTIONS
         )
         suffixes = {path.suffix for path in folder.rglob("*")} - _NOT_COMPILED
         sources = folder_digest(folder, *(f"*{suffix}" for suffix in suffixes))
